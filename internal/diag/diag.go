@@ -1,0 +1,96 @@
+// Package diag is the vocabulary of diagnostics: a place in a user's file, an
+// error that has one, and the nearest valid name to a mistyped one.
+package diag
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Pos is a place in a file. Line and Column count from 1; 0 is unknown.
+type Pos struct {
+	File   string `json:"file"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+// At returns the start of a line in the file at path.
+func At(path string, line int) Pos {
+	return Pos{File: Rel(path), Line: line, Column: 1}
+}
+
+func (p Pos) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Errorf returns an [Error] at p.
+func (p Pos) Errorf(format string, args ...any) error {
+	return &Error{Pos: p, Err: fmt.Errorf(format, args...)}
+}
+
+// Error is a fault in something that a user wrote.
+type Error struct {
+	Pos Pos
+	Err error
+}
+
+func (e *Error) Error() string { return e.Pos.String() + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+var workDir = sync.OnceValues(os.Getwd)
+
+// Rel spells path as a user would type it: from the working folder, unless
+// that is longer. The result still opens the same file.
+func Rel(path string) string {
+	dir, err := workDir()
+	if err != nil || !filepath.IsAbs(path) {
+		return path
+	}
+	rel, err := filepath.Rel(dir, path)
+	if err != nil || len(rel) >= len(path) {
+		return path
+	}
+	if strings.HasPrefix(rel, "..") {
+		// Through a symbolic link, ".." leads somewhere else.
+		if resolved, err := filepath.EvalSymlinks(dir); err != nil || resolved != dir {
+			return path
+		}
+	}
+	return rel
+}
+
+// Suggest ends a message about an unknown name. It offers the nearest valid
+// name or, when none is near, lists them.
+func Suggest(name string, valid []string) string {
+	if len(valid) == 0 {
+		return "there are none"
+	}
+	nearest, distance := "", 0
+	for i, candidate := range valid {
+		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if i == 0 || d < distance {
+			nearest, distance = candidate, d
+		}
+	}
+	const listed = 20
+	if distance <= max(2, len(name)/2) && distance < len(nearest) || len(valid) > listed {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "choose from " + strings.Join(valid, ", ")
+}
+
+// Count writes "1 row" or "2 rows".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

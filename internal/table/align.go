@@ -1,0 +1,128 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/record"
+)
+
+// Select returns the part of a result that the options compare.
+func (o Options) Select(got Table) (Table, error) {
+	_, compared, err := o.indexes(got)
+	return got.pick(compared), err
+}
+
+// indexes returns the columns of got that are listed, and those of them that are not ignored.
+func (o Options) indexes(got Table) (listed, compared []int, err error) {
+	for _, name := range o.Columns {
+		found, err := find(got, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(found) > 1 {
+			return nil, nil, fmt.Errorf("the result has %d columns named %q; give them different names", len(found), name)
+		}
+		listed = append(listed, found[0])
+	}
+	if o.Columns == nil {
+		for i := range got.Columns {
+			listed = append(listed, i)
+		}
+	}
+	compared = slices.Clone(listed)
+	for _, name := range o.Ignore {
+		found, err := find(got, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		compared = slices.DeleteFunc(compared, func(i int) bool { return slices.Contains(found, i) })
+	}
+	if len(compared) == 0 && len(got.Columns) > 0 {
+		return nil, nil, errors.New("every column is ignored, so nothing would be compared")
+	}
+	return listed, compared, nil
+}
+
+func find(t Table, name string) ([]int, error) {
+	found := record.Find(t.Names(), name)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the result has no column %q; %s", name, diag.Suggest(name, t.Names()))
+	}
+	return found, nil
+}
+
+// align returns both tables with the same typed columns, in the same order.
+func (o Options) align(want, got Table) (Table, Table, error) {
+	listed, compared, err := o.indexes(got)
+	if err != nil {
+		return want, got, err
+	}
+	if want.Columns == nil {
+		want, err = alignByPosition(want, got, listed, compared)
+	} else {
+		want, err = o.alignByName(want, got, compared)
+	}
+	if err != nil {
+		return want, got, err
+	}
+	got = got.pick(compared)
+	for i, column := range got.Columns {
+		if column.Type == Untyped {
+			got.Columns[i].Type = inferType(want, got, i)
+		}
+	}
+	want.Columns = got.Columns
+	return want, got, nil
+}
+
+// alignByPosition takes rows with or without cells for the ignored columns.
+func alignByPosition(want, got Table, listed, compared []int) (Table, error) {
+	var kept []int
+	for position, index := range listed {
+		if slices.Contains(compared, index) {
+			kept = append(kept, position)
+		}
+	}
+	aligned := Table{Rows: slices.Clone(want.Rows)}
+	for i, row := range want.Rows {
+		switch len(row) {
+		case len(compared):
+		case len(listed):
+			aligned.Rows[i] = pickCells(row, kept)
+		default:
+			return want, fmt.Errorf("expected row %d has %s, but the result has %s: %s", i+1, diag.Count(len(row), "cell"),
+				diag.Count(len(compared), "column"), strings.Join(got.pick(compared).Names(), ", "))
+		}
+	}
+	return aligned, nil
+}
+
+// alignByName needs the same names on both sides, but for the columns that the options leave out.
+func (o Options) alignByName(want, got Table, compared []int) (Table, error) {
+	var picked []int
+	for _, index := range compared {
+		name := got.Columns[index].Name
+		found := slices.DeleteFunc(record.Find(want.Names(), name), func(i int) bool { return slices.Contains(picked, i) })
+		if len(found) == 0 {
+			return want, fmt.Errorf("the result has a column %q, but only these are expected: %s", name, strings.Join(want.Names(), ", "))
+		}
+		picked = append(picked, found[0])
+	}
+	for i, name := range want.Names() {
+		if slices.Contains(picked, i) {
+			continue
+		}
+		found, err := find(got, name)
+		if err != nil {
+			return want, err
+		}
+		if slices.Contains(compared, found[0]) {
+			return want, fmt.Errorf("the column %q is expected more often than the result has it", name)
+		}
+	}
+	return want.pick(picked), nil
+}

@@ -1,0 +1,157 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// pairNear pairs rows that differ only in the columns with a tolerance, and
+// writes the pairs to lines. Being near is not transitive, so a row's first
+// partner may be the only one that suits another: this is a maximum bipartite
+// matching, over windows of rows sorted by one column.
+func (c *comparison) pairNear(wants, gots []int, lines []Line) {
+	if len(wants) == 0 || len(gots) == 0 {
+		return
+	}
+	if len(wants) == 1 && len(gots) == 1 {
+		if c.near(wants[0], gots[0]) {
+			lines[wants[0]].Got = gots[0]
+		}
+		return
+	}
+	pivot := c.mostVaried(gots)
+	m := matching{
+		comparison: c,
+		margin:     c.margins[pivot],
+		wants:      c.sortedBy(pivot, c.want, wants),
+		gots:       c.sortedBy(pivot, c.got, gots),
+		partner:    slices.Repeat([]int{None}, len(gots)),
+		free:       newRemaining(len(gots)),
+		unvisited:  newRemaining(len(gots)),
+	}
+	var left []int
+	for want := range m.wants {
+		if !m.takeFree(want) {
+			left = append(left, want)
+		}
+	}
+	for _, want := range left {
+		// A row that led nowhere stays visited until some pairs have changed.
+		if m.displace(want) {
+			m.unvisited.restore()
+		}
+	}
+	for got, want := range m.partner {
+		if want != None {
+			lines[m.wants[want].row].Got = m.gots[got].row
+		}
+	}
+}
+
+// mostVaried returns the column with a tolerance that best tells the rows apart.
+func (c *comparison) mostVaried(gots []int) int {
+	best, most := 0, -1
+	for column, m := range c.margins {
+		if m == nil {
+			continue
+		}
+		points, steps := c.sortedBy(column, c.got, gots), 0
+		for i, last := 1, points[0].value; i < len(points); i++ {
+			if limit, _ := m.reach(last); points[i].value > last+limit {
+				steps, last = steps+1, points[i].value
+			}
+		}
+		if steps > most {
+			best, most = column, steps
+		}
+	}
+	return best
+}
+
+type point struct {
+	value float64
+	row   int
+}
+
+func (c *comparison) sortedBy(column int, t Table, rows []int) []point {
+	points := make([]point, len(rows))
+	for i, row := range rows {
+		points[i].row = row
+		if number, ok := c.margins[column].number(t.Rows[row][column]); ok {
+			points[i].value = approximate(number)
+		}
+	}
+	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.value, b.value), a.row-b.row) })
+	return points
+}
+
+type matching struct {
+	*comparison
+	margin          *margin
+	wants, gots     []point
+	partner         []int // for each of gots, its index in wants
+	free, unvisited *remaining
+}
+
+// search calls try with each of the remaining rows that is near want, until it succeeds.
+func (m *matching) search(want int, among *remaining, try func(got int) bool) bool {
+	centre := m.wants[want].value
+	limit, doubt := m.margin.reach(centre)
+	first := sort.Search(len(m.gots), func(i int) bool { return m.gots[i].value >= centre-limit-doubt })
+	for got := among.from(first); got < len(m.gots) && m.gots[got].value <= centre+limit+doubt; got = among.from(got + 1) {
+		if m.near(m.wants[want].row, m.gots[got].row) && try(got) {
+			m.partner[got] = want
+			return true
+		}
+	}
+	return false
+}
+
+func (m *matching) takeFree(want int) bool {
+	return m.search(want, m.free, func(got int) bool { m.free.remove(got); return true })
+}
+
+// displace gives want another row's partner, if that row can find a new one.
+func (m *matching) displace(want int) bool {
+	return m.search(want, m.unvisited, func(got int) bool {
+		m.unvisited.remove(got)
+		rival := m.partner[got]
+		return m.takeFree(rival) || m.displace(rival)
+	})
+}
+
+// remaining is a set of indexes that skips quickly over the removed ones.
+type remaining struct {
+	next    []int
+	removed []int
+}
+
+func newRemaining(size int) *remaining {
+	r := &remaining{next: make([]int, size+1)}
+	for i := range r.next {
+		r.next[i] = i
+	}
+	return r
+}
+
+// from returns the first index from i on, or the size.
+func (r *remaining) from(i int) int {
+	for r.next[i] != i {
+		r.next[i] = r.next[r.next[i]]
+		i = r.next[i]
+	}
+	return i
+}
+
+func (r *remaining) remove(i int) {
+	r.next[i] = i + 1
+	r.removed = append(r.removed, i)
+}
+
+func (r *remaining) restore() {
+	for _, i := range r.removed {
+		r.next[i] = i
+	}
+	r.removed = r.removed[:0]
+}

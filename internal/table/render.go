@@ -1,0 +1,142 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/seatrial/seatrial/internal/diag"
+)
+
+const (
+	shownPaired   = 5
+	shownUnpaired = 15 // on each side
+	shownCell     = 200
+)
+
+// Summary says in a few words how the tables differ.
+func (d Diff) Summary() string {
+	order := "any order"
+	if d.Ordered {
+		order = "in order"
+	}
+	want, got := len(d.Want.Rows), len(d.Got.Rows)
+	if want != got {
+		return fmt.Sprintf("want %s, got %d (%s)", diag.Count(want, "row"), got, order)
+	}
+	missing := 0
+	for _, line := range d.Lines {
+		if line.Got == None {
+			missing++
+		}
+	}
+	return fmt.Sprintf("%d of %s not as wanted (%s)", missing, diag.Count(want, "row"), order)
+}
+
+// String lists the first rows that differ, with a few that do not.
+func (d Diff) String() string {
+	columns := d.Got.Columns
+	if len(columns) == 0 {
+		columns = d.Want.Columns
+	}
+	grid := [][]string{append([]string{" "}, Table{Columns: columns}.Names()...)}
+	first := slices.IndexFunc(d.Lines, func(l Line) bool { return !l.Paired() })
+	var paired, missing, extra int
+	for i, line := range d.Lines {
+		switch {
+		case line.Paired():
+			if paired < shownPaired && i >= first-2 {
+				paired++
+				grid = append(grid, showRow(" ", columns, d.Got.Rows[line.Got]))
+			}
+		case line.Got == None:
+			if missing++; missing <= shownUnpaired {
+				grid = append(grid, showRow("-", columns, d.Want.Rows[line.Want]))
+			}
+		default:
+			if extra++; extra <= shownUnpaired {
+				row := showRow("+", columns, d.Got.Rows[line.Got])
+				if line.Duplicate {
+					row = append(row, "(duplicate)")
+				}
+				grid = append(grid, row)
+			}
+		}
+	}
+	text := layOut(grid) + "\n- wanted but missing, + found but not wanted"
+	if max(missing, extra) > shownUnpaired {
+		text += fmt.Sprintf("\nIn all, %d missing and %d not wanted; the first %d of each are shown.", missing, extra, shownUnpaired)
+	}
+	return text
+}
+
+func showRow(mark string, columns []Column, row []Cell) []string {
+	shown := []string{mark}
+	for i, cell := range row {
+		isText := i >= len(columns) || slices.Contains([]Type{Text, Padded, Untyped}, columns[i].Type) && !columns[i].Array
+		text := cell.Text
+		if len(text) > shownCell {
+			text = strings.ToValidUTF8(text[:shownCell], "") + "…"
+		}
+		switch {
+		case cell.Kind == Null:
+			text = "NULL"
+		case isText || cell.Kind == String || cell.Kind == Quoted && columns[i].Type == Mixed || !readable(text):
+			text = strconv.Quote(text)
+		}
+		shown = append(shown, text)
+	}
+	return shown
+}
+
+// readable reports whether text can be shown without quotes and not be mistaken.
+func readable(text string) bool {
+	return text != "" && text != "NULL" && text == strings.TrimSpace(text) &&
+		!strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) || r == '\uFFFD' })
+}
+
+// String lays the whole table out for a terminal.
+func (t Table) String() string {
+	grid := [][]string{t.Names()}
+	for _, row := range t.Rows {
+		shown := make([]string, len(row))
+		for i, cell := range row {
+			switch {
+			case cell.Kind == Null:
+				shown[i] = "NULL"
+			case readable(cell.Text):
+				shown[i] = cell.Text
+			default:
+				shown[i] = strconv.Quote(cell.Text)
+			}
+		}
+		grid = append(grid, shown)
+	}
+	return layOut(grid)
+}
+
+func layOut(grid [][]string) string {
+	var widths []int
+	for _, row := range grid {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], uniseg.StringWidth(cell))
+		}
+	}
+	var text strings.Builder
+	for _, row := range grid {
+		for i, cell := range row {
+			text.WriteString(cell)
+			if i < len(row)-1 {
+				text.WriteString(strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2))
+			}
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}

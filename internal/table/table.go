@@ -1,0 +1,121 @@
+// Package table holds typed rows, and explains how two sets of them differ.
+//
+// [Compare] treats rows as a multiset unless told otherwise: order is ignored,
+// because a query without ORDER BY promises none, but duplicates count,
+// because a write applied twice is the bug that a retry test exists to find.
+// NULL, the empty string and the text "NULL" are three different values.
+//
+// Cells stay text until they are compared. Then both sides are read as the
+// type of the column that was found, and never cut or rounded. Equal inputs
+// give an identical [Diff]. Running queries is left to the caller.
+package table
+
+import "fmt"
+
+// Type says how the cells of a column are read.
+type Type uint8
+
+// The types of column.
+const (
+	Untyped  Type = iota // the source has no types; the cells suggest one
+	Mixed                // each cell has its own type
+	Text                 // equal only letter for letter
+	Padded               // text whose trailing spaces mean nothing
+	Caseless             // text whose letter case means nothing, as in a UUID
+	Integer              // exact unless a tolerance names the column
+	Decimal              // any other number
+	Bool
+	Time  // a date or an instant; UTC unless it names a zone
+	Clock // a time of day
+	Bytes
+	JSON
+)
+
+// Kind says what a cell's source knew about it.
+type Kind uint8
+
+// The kinds of cell.
+const (
+	Null     Kind = iota
+	Bare          // text that takes its column's type
+	Quoted        // the same, but text where the column has no type
+	String        // known to be text
+	Number        // known to be a number
+	Document      // JSON
+)
+
+// Cell is one value, as its source wrote it. The zero Cell is NULL.
+type Cell struct {
+	Text string
+	Kind Kind
+}
+
+// Column describes one column.
+type Column struct {
+	Name  string
+	Type  Type
+	Array bool // each cell is a SQL array of Type
+}
+
+// Table is a result or an expectation. Rows written by position have no Columns.
+type Table struct {
+	Columns []Column
+	Rows    [][]Cell
+
+	size int
+}
+
+// MaxSize is the most memory that the rows of one table may take.
+const MaxSize = 512 << 20
+
+// ErrTooLarge reports a table that has passed [MaxSize].
+var ErrTooLarge = fmt.Errorf("the rows take more than the limit of %d MiB; select fewer, or aggregate them", MaxSize>>20)
+
+// Append adds a row, within [MaxSize].
+func (t *Table) Append(row []Cell) error {
+	const overhead = 24
+	t.size += overhead
+	for _, cell := range row {
+		t.size += overhead + len(cell.Text)
+	}
+	if t.size > MaxSize {
+		return ErrTooLarge
+	}
+	t.Rows = append(t.Rows, row)
+	return nil
+}
+
+// Names returns the names of the columns.
+func (t Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// pick returns the columns at the given indexes.
+func (t Table) pick(indexes []int) Table {
+	picked := Table{Columns: make([]Column, len(indexes)), Rows: t.Rows}
+	unchanged := len(indexes) == len(t.Columns)
+	for to, from := range indexes {
+		picked.Columns[to] = t.Columns[from]
+		unchanged = unchanged && to == from
+	}
+	if unchanged {
+		return picked
+	}
+	picked.Rows = make([][]Cell, len(t.Rows))
+	for i, row := range t.Rows {
+		picked.Rows[i] = pickCells(row, indexes)
+	}
+	return picked
+}
+
+func pickCells(row []Cell, indexes []int) []Cell {
+	cells := make([]Cell, len(indexes))
+	for to, from := range indexes {
+		cells[to] = row[from]
+	}
+	return cells
+}

@@ -1,0 +1,111 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+)
+
+// Tolerance says how far numbers may be from the expected ones.
+type Tolerance struct {
+	Default Margin // for columns of numbers that are not integers
+	Named   []NamedMargin
+}
+
+// Margin is a distance in decimal digits, so that 0.1 is exactly a tenth.
+// With both parts, the wider one counts. The zero Margin is none.
+type Margin struct {
+	Absolute string // in seconds, for times
+	Relative string // a fraction of the expected value
+}
+
+// NamedMargin is the margin of one column.
+type NamedMargin struct {
+	Column string
+	Margin
+}
+
+type margin struct {
+	Margin
+	absolute, relative float64
+	time               bool
+}
+
+func (t Tolerance) margins(got Table) ([]*margin, error) {
+	margins := make([]*margin, len(got.Columns))
+	for i, column := range got.Columns {
+		if column.Type == Decimal && !column.Array && t.Default != (Margin{}) {
+			margins[i] = newMargin(t.Default, column)
+		}
+	}
+	for _, named := range t.Named {
+		found, err := find(got, named.Column)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range found {
+			column := got.Columns[i]
+			measurable := column.Type == Integer || column.Type == Decimal || column.Type == Time && named.Relative == ""
+			if column.Array || !measurable {
+				return nil, fmt.Errorf("the column %q does not hold numbers, so this tolerance cannot apply", column.Name)
+			}
+			margins[i] = newMargin(named.Margin, column)
+		}
+	}
+	return margins, nil
+}
+
+func newMargin(m Margin, column Column) *margin {
+	m = Margin{cmp.Or(m.Absolute, "0"), cmp.Or(m.Relative, "0")}
+	return &margin{Margin: m, absolute: approximate(m.Absolute), relative: approximate(m.Relative), time: column.Type == Time}
+}
+
+func approximate(number string) float64 {
+	value, _ := strconv.ParseFloat(number, 64) // out of range is infinite, which the callers allow for
+	return value
+}
+
+// number returns the digits of a cell that the margin applies to. It does not
+// apply to NULL, NaN or anything beyond the range of a float.
+func (m *margin) number(cell Cell) (string, bool) {
+	if m == nil || cell.Kind == Null {
+		return "", false
+	}
+	if m.time {
+		return instant(cell.Text)
+	}
+	n, ok := parseNumeral(cell.Text)
+	return cell.Text, ok && n.exponent > -400 && n.exponent+len(n.whole) < 300
+}
+
+// reach returns the margin around want, and how far floats may be off about it.
+func (m *margin) reach(want float64) (limit, doubt float64) {
+	limit = max(m.absolute, m.relative*math.Abs(want))
+	return limit, 1e-14*(math.Abs(want)+limit) + 1e-300
+}
+
+// covers reports whether got is within the margin of want, its edge included.
+func (m *margin) covers(wantCell, gotCell Cell) bool {
+	want, ok := m.number(wantCell)
+	got, _ := m.number(gotCell)
+	if !ok || want == got {
+		return true
+	}
+	centre := approximate(want)
+	limit, doubt := m.reach(centre)
+	if excess := math.Abs(centre-approximate(got)) - limit; math.Abs(excess) > doubt {
+		return excess < 0
+	}
+	distance, relative := exact(want), exact(want)
+	distance.Abs(distance.Sub(distance, exact(got)))
+	relative.Abs(relative.Mul(relative, exact(m.Relative)))
+	return distance.Cmp(exact(m.Absolute)) <= 0 || distance.Cmp(relative) <= 0
+}
+
+func exact(number string) *big.Rat {
+	value := new(big.Rat)
+	value.SetString(number)
+	return value
+}
