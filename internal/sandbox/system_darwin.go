@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+var errNoNamespaces = &refusal{"macOS has no namespaces"}
+
+func startSealed(*exec.Cmd) error                { return errNoNamespaces }
+func seal([]string, *scratch) (string, error)    { return "", errNoNamespaces }
+func renewIPC() error                            { return errNoNamespaces }
+func executable() (string, error)                { return os.Executable() }
+func adoptOrphans()                              {}
+func lendReadAccess(*syscall.SysProcAttr) func() { return func() {} }
+
+// killGroups reaches the orphans of programs, which the warden cannot adopt here.
+func killGroups(groups []int) {
+	for _, group := range groups {
+		// An ID that has passed to a process of another session is not ours.
+		if session, err := unix.Getsid(group); err != nil || session == os.Getpid() {
+			_ = unix.Kill(-group, unix.SIGKILL)
+		}
+	}
+}
+
+func listChildren() ([]int, error) {
+	processes, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var pids []int
+	for _, process := range processes {
+		if int(process.Eproc.Ppid) == os.Getpid() {
+			pids = append(pids, int(process.Proc.P_pid))
+		}
+	}
+	return pids, err
+}

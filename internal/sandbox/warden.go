@@ -1,0 +1,194 @@
+package sandbox
+
+import (
+	"errors"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"syscall"
+)
+
+const wardenName = "seatrial-sandbox"
+
+// The folders in a sandbox's private one.
+const (
+	workDir  = "work"
+	homeDir  = "home"
+	tempDir  = "tmp"
+	stateDir = "state"
+)
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == wardenName {
+		// Capabilities and the IPC namespace belong to a thread, so one thread starts all programs.
+		runtime.LockOSThread()
+		serve()
+		os.Exit(0)
+	}
+}
+
+// warden is the sandbox's side of the link.
+type warden struct {
+	link    *link
+	sealed  bool
+	dir     string
+	scratch scratch
+	null    *os.File
+
+	mu       sync.Mutex // held while reaping, so a child's ID is not reused under its holder
+	children map[int]child
+	groups   []int // the process groups started since the last sweep
+}
+
+func serve() {
+	link, err := newLink(os.NewFile(3, "runner"))
+	if err != nil {
+		return
+	}
+	w := &warden{link: link, children: map[int]child{}}
+	// Catching these keeps the warden alive and, unlike ignoring them, is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	exits := make(chan os.Signal, 1)
+	signal.Notify(exits, syscall.SIGCHLD)
+	go func() {
+		for range exits {
+			w.reap()
+		}
+	}()
+	defer w.end()
+	for {
+		var req request
+		files, err := link.read(&req)
+		if err != nil {
+			return
+		}
+		w.handle(req, files)
+		for _, file := range files {
+			_ = file.Close()
+		}
+	}
+}
+
+func (w *warden) handle(req request, files []*os.File) {
+	switch req.Op {
+	case opSetUp:
+		handle, err := w.setUp(req)
+		w.answer(reply{ID: req.ID, Dir: w.dir}, handle, err)
+	case opStart:
+		if err := w.start(req, files); err != nil {
+			w.answer(reply{ID: req.ID}, nil, err)
+		}
+	case opSignal:
+		w.signal(req.Process, req.Signal)
+		w.answer(reply{ID: req.ID}, nil, nil)
+	case opDial, opListen:
+		go func() {
+			socket, err := openSocket(req)
+			w.answer(reply{ID: req.ID}, socket, err)
+		}()
+	case opSweep:
+		w.answer(reply{ID: req.ID}, nil, w.sweep())
+	case opReset:
+		w.answer(reply{ID: req.ID}, nil, w.reset())
+	}
+}
+
+// answer replies, and gives the file away.
+func (w *warden) answer(r reply, file *os.File, err error) {
+	var files []*os.File
+	if file != nil {
+		defer file.Close()
+		files = append(files, file)
+	}
+	if err != nil {
+		r.Error = err.Error()
+		_, r.Refused = errors.AsType[*refusal](err)
+	}
+	_ = w.link.write(r, files) // if the runner has gone, the next read says so
+}
+
+func (w *warden) setUp(req request) (handle *os.File, err error) {
+	syscall.Umask(0o022)
+	if w.sealed = req.Sealed; w.sealed {
+		w.dir, err = seal(req.Visible, &w.scratch)
+	} else {
+		adoptOrphans()
+		w.dir, err = makeTemp(req.Temp)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{workDir, homeDir, tempDir} {
+		path := filepath.Join(w.dir, name)
+		if err := os.Mkdir(path, 0o755); err != nil {
+			return nil, err
+		}
+		if err := w.scratch.add(path); err != nil {
+			return nil, err
+		}
+	}
+	if w.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+		return nil, err
+	}
+	return os.Open(w.dir)
+}
+
+func makeTemp(parent string) (string, error) {
+	parent, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(parent, "seatrial-")
+	if err != nil {
+		return "", err
+	}
+	if os.Geteuid() == 0 {
+		return dir, os.Chmod(dir, 0o711) // services of other users live in it
+	}
+	return dir, nil
+}
+
+func (w *warden) reset() error {
+	if err := w.sweep(); err != nil {
+		return err
+	}
+	if w.sealed {
+		if err := renewIPC(); err != nil {
+			return err
+		}
+	}
+	return w.scratch.empty()
+}
+
+// end cleans up what the kernel does not when process 1 of a namespace exits.
+func (w *warden) end() {
+	if w.sealed || w.dir == "" {
+		return
+	}
+	_ = w.sweep()
+	w.stopServices()
+	_ = w.sweep()
+	_ = w.scratch.empty() // unlike RemoveAll, this gets past read-only folders
+	_ = os.RemoveAll(w.dir)
+}
+
+func openSocket(req request) (*os.File, error) {
+	var socket interface{ Close() error }
+	var err error
+	if req.Op == opDial {
+		socket, err = net.Dial(req.Network, req.Address)
+	} else {
+		socket, err = net.Listen(req.Network, req.Address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	if listener, ok := socket.(*net.UnixListener); ok {
+		listener.SetUnlinkOnClose(false)
+	}
+	return socket.(interface{ File() (*os.File, error) }).File()
+}
