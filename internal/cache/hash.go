@@ -1,0 +1,109 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Key hashes a list of strings. No two lists give the same key.
+func Key(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// fileIdentity changes whenever a file is written. Programs can set a file's
+// modification time back, but not its change time.
+type fileIdentity struct {
+	path              string
+	inode             uint64
+	size              int64
+	modified, changed int64
+}
+
+// A file may be written again within one tick of a coarse clock, so its
+// identity proves nothing until it is this old.
+const settled = 2 * time.Second
+
+func identify(path string) (fileIdentity, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return fileIdentity{}, &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	return fileIdentity{path, stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}, nil
+}
+
+// HashFile returns a hash of a file's content. An unchanged file is read only once.
+func (c *Cache) HashFile(path string) (string, error) {
+	identity, err := identify(path)
+	if err != nil {
+		return "", err
+	}
+	if hash, ok := c.hashed.Load(identity); ok {
+		return hash.(string), nil
+	}
+	key := Key(fmt.Sprint(identity))
+	if hash, err := os.ReadFile(c.Path(hashes, key)); err == nil && len(hash) == 2*sha256.Size {
+		c.hashed.Store(identity, string(hash))
+		return string(hash), nil
+	}
+	isSettled := time.Since(time.Unix(0, identity.changed)) > settled
+	hash, err := hashContent(path)
+	if err != nil {
+		return "", err
+	}
+	c.hashed.Store(identity, hash)
+	if isSettled {
+		_ = os.WriteFile(c.Path(hashes, key), []byte(hash), 0o600) // one that is cut short is not trusted
+	}
+	return hash, nil
+}
+
+func hashContent(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// HashTree returns a hash of a file, or of the names and contents under a
+// folder. It follows symbolic links, as a program that reads them would.
+func (c *Cache) HashTree(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case info.Mode().IsRegular():
+		return c.HashFile(path)
+	case !info.IsDir():
+		return "", nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return "", err
+	}
+	var parts []string
+	for _, entry := range entries {
+		if name := entry.Name(); name != ".git" && name != ".seatrial" {
+			hash, err := c.HashTree(filepath.Join(path, name))
+			if err != nil {
+				return "", err
+			}
+			parts = append(parts, name, hash)
+		}
+	}
+	return Key(parts...), nil
+}
