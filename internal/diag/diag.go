@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -67,21 +69,26 @@ func Rel(path string) string {
 	return rel
 }
 
-// Suggest ends a message about an unknown name. It offers the nearest valid
-// name or, when none is near, lists them.
-func Suggest(name string, valid []string) string {
-	if len(valid) == 0 {
-		return "there are none"
-	}
-	nearest, distance := "", 0
+// Nearest returns the valid name that is most like name, and whether it is near enough to be what was meant.
+func Nearest(name string, valid []string) (nearest string, near bool) {
+	distance := 0
 	for i, candidate := range valid {
 		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
 		if i == 0 || d < distance {
 			nearest, distance = candidate, d
 		}
 	}
+	return nearest, distance <= max(2, min(len(name)/2, 4)) && distance < len(nearest)
+}
+
+// Suggest ends a message about an unknown name. It offers the nearest valid
+// name or, when none is near, lists them.
+func Suggest(name string, valid []string) string {
 	const listed = 20
-	if distance <= max(2, len(name)/2) && distance < len(nearest) || len(valid) > listed {
+	switch nearest, near := Nearest(name, valid); {
+	case len(valid) == 0:
+		return "there are none"
+	case near || len(valid) > listed:
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "choose from " + strings.Join(valid, ", ")
@@ -93,4 +100,26 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Either writes "a, b or c".
+func Either(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
+// Timeout is the cause of a context whose time has run out.
+type Timeout time.Duration
+
+func (t Timeout) Error() string { return "timed out after " + time.Duration(t).String() }
+
+// After returns the place that follows text, if text starts at p.
+func (p Pos) After(text string) Pos {
+	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
+		p.Line, p.Column, text = p.Line+strings.Count(text, "\n"), 1, text[last+1:]
+	}
+	p.Column += utf8.RuneCountInString(text)
+	return p
 }

@@ -1,0 +1,152 @@
+package feed
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/seatrial/seatrial/internal/cache"
+)
+
+// Files says where slices are.
+type Files struct {
+	store *cache.Cache
+	keys  map[*Slice]string
+}
+
+// Open opens a slice that was cut, and reports whether it has no record.
+func (f Files) Open(s *Slice) (file *os.File, empty bool, err error) {
+	if file, err = os.Open(f.store.Path(cache.Slices, f.keys[s])); err != nil {
+		return nil, false, err
+	}
+	info, err := file.Stat()
+	return file, err == nil && info.Size() == 0, err
+}
+
+// Cut puts every slice in the cache. A fault in the data, or a field that it
+// does not have, is a [diag.Error].
+func Cut(ctx context.Context, store *cache.Cache, wanted []*Slice) (Files, error) {
+	scratch, err := store.Scratch()
+	if err != nil {
+		return Files{}, err
+	}
+	c := cutter{store: store, scratch: scratch, planned: map[string]bool{}}
+	files := Files{store, make(map[*Slice]string, len(wanted))}
+	for _, s := range wanted {
+		if files.keys[s], err = c.plan(s); err != nil {
+			return files, err
+		}
+	}
+	if err := each(ctx, c.passes, c.runPass); err != nil {
+		return files, err
+	}
+	return files, each(ctx, c.merges, c.runMerge)
+}
+
+// Check reports the faults in slices that the headers of their files show.
+func Check(wanted []*Slice) error {
+	var c cutter
+	for _, s := range wanted {
+		for _, topic := range s.Topics {
+			c.passOver(topic).add(s, topic, nil)
+		}
+	}
+	for _, p := range c.passes {
+		r, err := openReader(p.topic, p.topic.Path, p.fields)
+		if err != nil {
+			return err
+		}
+		_ = r.Close()
+	}
+	return nil
+}
+
+type cutter struct {
+	store   *cache.Cache
+	scratch string
+	planned map[string]bool
+	passes  []*pass
+	merges  []merge
+}
+
+// plan returns a slice's key, and notes the work that it takes.
+func (c *cutter) plan(s *Slice) (string, error) {
+	m := merge{slice: s}
+	var identity []string
+	for _, topic := range s.Topics {
+		hash, err := c.store.HashFile(topic.Path)
+		if err != nil {
+			return "", s.Pos.Errorf("%w", err)
+		}
+		key := cache.Key(hash, s.identity(topic))
+		if out := c.newOutput(key); out != nil {
+			c.passOver(topic).add(s, topic, out)
+		}
+		if len(s.Topics) == 1 {
+			return key, nil
+		}
+		m.parts = append(m.parts, c.store.Path(cache.Slices, key))
+		identity = append(identity, key, topic.Time, string(topic.Dates))
+	}
+	key := cache.Key(identity...)
+	if m.out = c.newOutput(key); m.out != nil {
+		c.merges = append(c.merges, m)
+	}
+	return key, nil
+}
+
+// newOutput returns nil for a slice that is cached, or already planned.
+func (c *cutter) newOutput(key string) *output {
+	if c.planned[key] || c.store.Has(cache.Slices, key) {
+		return nil
+	}
+	c.planned[key] = true
+	return &output{key: key, path: filepath.Join(c.scratch, key)}
+}
+
+func (c *cutter) passOver(topic Topic) *pass {
+	for _, p := range c.passes {
+		if t := p.topic; t.Path == topic.Path && t.Format == topic.Format && t.Time == topic.Time && t.Dates == topic.Dates {
+			return p
+		}
+	}
+	p := &pass{topic: topic, time: -1}
+	c.passes = append(c.passes, p)
+	return p
+}
+
+func (c *cutter) runPass(ctx context.Context, p *pass) error {
+	if err := p.run(ctx); err != nil {
+		return err
+	}
+	for _, f := range p.filters {
+		if err := c.publish(f.out); err != nil {
+			return err
+		}
+	}
+	if p.whole == nil {
+		return nil
+	}
+	return c.publish(p.whole)
+}
+
+func (c *cutter) runMerge(ctx context.Context, m merge) error {
+	if err := m.run(ctx); err != nil {
+		return err
+	}
+	return c.publish(m.out)
+}
+
+func (c *cutter) publish(out *output) error { return c.store.Publish(cache.Slices, out.key, out.path) }
+
+func each[T any](ctx context.Context, jobs []T, run func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for _, job := range jobs {
+		group.Go(func() error { return run(ctx, job) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,66 @@
+// Package feed cuts slices out of files of time-stamped records.
+//
+// [Cut] reads each file once, however many slices a run needs of it, and
+// caches each slice by the content that it came from. A slice is the header
+// line, if there is one, and then the chosen records byte for byte.
+package feed
+
+import (
+	"fmt"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/record"
+)
+
+// Topic is one file of a feed.
+type Topic struct {
+	Name   string
+	Path   string
+	Format record.Format
+	Time   string // the field that holds a record's time, or ""
+	Dates  DateOrder
+	Fields []Alias
+}
+
+// Alias gives a field of one topic the name that tests use for all.
+type Alias struct{ Name, Field string }
+
+// field returns what the topic calls a field.
+func (t Topic) field(name string) string {
+	for _, alias := range t.Fields {
+		if alias.Name == name {
+			return alias.Field
+		}
+	}
+	return name
+}
+
+// Slice chooses records. Those of several topics are merged by time.
+type Slice struct {
+	Pos    diag.Pos
+	Topics []Topic
+	Where  []Condition
+	Window *Window
+}
+
+// Condition holds for a record whose field is one of the values.
+type Condition struct {
+	Pos    diag.Pos
+	Field  string
+	Values []string
+}
+
+// Window is the times from From up to, but without, To.
+type Window struct{ From, To Time }
+
+// identity is all that decides a topic's part of the slice, but for the file's content.
+func (s *Slice) identity(t Topic) string {
+	text := string(t.Format)
+	for _, condition := range s.Where {
+		text += fmt.Sprintf(" %q=%q", t.field(condition.Field), condition.Values)
+	}
+	if s.Window != nil {
+		text += fmt.Sprintf(" %q %s %d %d", t.Time, t.Dates, s.Window.From, s.Window.To)
+	}
+	return text
+}

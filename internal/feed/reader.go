@@ -1,0 +1,161 @@
+package feed
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/record"
+)
+
+// field is a field that a slice needs, and the place that asks for it.
+type field struct {
+	name string
+	pos  diag.Pos
+
+	column int    // in CSV and TSV
+	path   string // in JSON Lines
+	seen   bool
+}
+
+// reader yields the records of a topic, and the fields that slices need.
+type reader struct {
+	*record.Reader
+	io.Closer
+	topic  Topic
+	fields []field
+	keys   []string // of the first JSON record
+	err    error
+}
+
+// openReader reads the topic's records from path, which may be a slice of it.
+func openReader(topic Topic, path string, fields []field) (*reader, error) {
+	file, err := record.Open(path)
+	if err != nil {
+		return nil, diag.At(path, 1).Errorf("%w", err)
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	r := &reader{Reader: record.NewSavedReader(file, path, topic.Format, names), Closer: file, topic: topic, fields: fields}
+	if err := r.locate(); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) locate() error {
+	if r.topic.Format == record.JSONL || r.Names == nil {
+		return r.Reader.Err()
+	}
+	for i, f := range r.fields {
+		switch found := record.Find(r.Names, f.name); len(found) {
+		case 0:
+			return r.unknown(f, r.Names)
+		case 1:
+			r.fields[i].column, r.fields[i].seen = found[0], true
+		default:
+			return f.pos.Errorf("%s has %d fields named %q", diag.Rel(r.topic.Path), len(found), f.name)
+		}
+	}
+	return nil
+}
+
+func (r *reader) unknown(f field, valid []string) error {
+	return f.pos.Errorf("%s has no field %q; %s", diag.Rel(r.topic.Path), f.name, diag.Suggest(f.name, valid))
+}
+
+// next moves to the next record that holds something.
+func (r *reader) next() bool {
+	for r.err == nil && r.Scan() {
+		if r.topic.Format != record.JSONL {
+			if r.Empty() {
+				continue
+			}
+			return true
+		}
+		if !gjson.ValidBytes(r.Raw()) {
+			r.err = r.Pos().Errorf("this line is not JSON")
+			return false
+		}
+		if r.keys == nil {
+			r.learnKeys()
+		}
+		return true
+	}
+	return false
+}
+
+// learnKeys reads a dotted name as a path, unless the first record has it as a key.
+func (r *reader) learnKeys() {
+	r.keys = []string{}
+	for key := range gjson.ParseBytes(r.Raw()).ForEach {
+		r.keys = append(r.keys, key.Str)
+	}
+	for i, f := range r.fields {
+		path := strings.Split(strings.TrimPrefix(f.name, "$."), ".")
+		if slices.Contains(r.keys, f.name) {
+			path = []string{f.name}
+		}
+		for j, key := range path {
+			path[j] = gjson.Escape(key)
+		}
+		r.fields[i].path = strings.Join(path, ".")
+	}
+}
+
+// value returns a field of the current record, valid until the next one. A
+// field that is null or absent is empty.
+func (r *reader) value(index int) string {
+	f := &r.fields[index]
+	if r.topic.Format != record.JSONL {
+		return borrow(bytes.TrimSpace(r.Field(f.column)))
+	}
+	value := gjson.Get(borrow(r.Raw()), f.path)
+	f.seen = f.seen || value.Exists()
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return strings.TrimSpace(value.Str)
+	}
+	return value.Raw
+}
+
+// borrow views bytes as a string. Copying them would double the time of a pass.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// time returns the time of the current record. If it has none, the reader stops.
+func (r *reader) time(index int) Time {
+	text := r.value(index)
+	t, err := ParseTime(text, r.topic.Dates)
+	switch {
+	case text == "" && !r.fields[index].seen:
+		r.err = r.unknown(r.fields[index], r.keys)
+	case text == "":
+		r.err = r.Pos().Errorf("this record has no time in %q", r.fields[index].name)
+	case err != nil:
+		r.err = r.Pos().Errorf("%w", err)
+	}
+	return t
+}
+
+// Err returns what stopped the reader before the end.
+func (r *reader) Err() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.Reader.Err()
+}
+
+// unseen reports a field that no record had.
+func (r *reader) unseen() error {
+	if i := slices.IndexFunc(r.fields, func(f field) bool { return !f.seen }); i >= 0 && r.keys != nil {
+		return r.unknown(r.fields[i], r.keys)
+	}
+	return nil
+}
