@@ -113,3 +113,8 @@ func unpaired(lines []Line, want, wantEnd, got, gotEnd int) []Line {
 	}
 	return lines
 }
+
+// Replacing returns the diff in which so many wanted rows are missing, and every row that was found is new.
+func (d Diff) Replacing(wanted int) Diff {
+	return Diff{Got: d.Got, Ordered: true, Lines: unpaired(nil, 0, wanted, 0, len(d.Got.Rows))}
+}

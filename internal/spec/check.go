@@ -1,0 +1,177 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/table"
+)
+
+// ExitCheck is the code that a command should exit with.
+type ExitCheck struct {
+	Pos  diag.Pos
+	Code int
+}
+
+// Match is a way to compare text.
+type Match uint8
+
+// The ways to compare text.
+const (
+	Equals Match = iota
+	Contains
+	Matches
+)
+
+// TextCheck compares some text with Want, or whole with a golden file.
+type TextCheck struct {
+	Pos    diag.Pos
+	Match  Match
+	Want   Text
+	Golden string
+}
+
+// Pattern compiles Want. The value of a reference matches only itself.
+func (c TextCheck) Pattern(resolve Resolver) (*regexp.Regexp, error) {
+	pattern := "(?m)"
+	for i, p := range c.Want {
+		if p.data {
+			pattern += regexp.QuoteMeta(c.Want[i : i+1].Expand(resolve))
+		} else {
+			pattern += p.text
+		}
+	}
+	return regexp.Compile(pattern)
+}
+
+func (d *decoder) textChecks(p pair) []TextCheck {
+	if !p.key.given() {
+		return nil
+	}
+	if !d.follow(p.value).isMap() {
+		return []TextCheck{{Pos: p.key.pos(), Want: d.text(p.value)}}
+	}
+	m := d.object(p.value, "contains", "matches", "golden")
+	var checks []TextCheck
+	if m.has("golden") {
+		checks = append(checks, TextCheck{Pos: m.pair("golden").key.pos(), Golden: d.path(m.get("golden"))})
+	}
+	for _, item := range d.oneOrMore(m.get("contains")) {
+		checks = append(checks, d.partialCheck(item, Contains))
+	}
+	for _, item := range d.oneOrMore(m.get("matches")) {
+		checks = append(checks, d.partialCheck(item, Matches))
+	}
+	if len(checks) == 0 && len(m.pairs) == 0 || m.has("contains") && len(checks) == 0 || m.has("matches") && len(checks) == 0 {
+		d.fail(p.key.pos(), "%s is empty, so it checks nothing", p.key.Value)
+	}
+	return checks
+}
+
+func (d *decoder) partialCheck(n node, match Match) TextCheck {
+	problems := len(d.faults) + len(d.unmet)
+	check := TextCheck{Pos: n.pos(), Match: match, Want: d.text(n)}
+	if check.Want.Expand(Ref.String) == "" && len(d.faults)+len(d.unmet) == problems {
+		d.fail(n.pos(), "this is empty, so any text would pass")
+	}
+	if match == Matches {
+		if _, err := check.Pattern(Ref.String); err != nil {
+			d.fail(n.pos(), "%s", strings.Replace(err.Error(), "(?m)", "", 1))
+		}
+	}
+	return check
+}
+
+// TableCheck compares a result with rows, or with a golden file.
+type TableCheck struct {
+	Pos     diag.Pos // of the rows or golden key
+	Golden  string
+	Options table.Options
+
+	rows  rows
+	place place
+}
+
+var tableKeys = []string{"rows", "golden", "columns", "ordered", "tolerance", "ignore"}
+
+func (d *decoder) tableCheck(expect mapping) *TableCheck {
+	if !slices.ContainsFunc(tableKeys, expect.has) {
+		return nil
+	}
+	mistyped := len(d.faults) > 0 && slices.ContainsFunc(expect.pairs, func(p pair) bool { return !slices.Contains(tableKeys, p.key.Value) })
+	chosen := d.oneOf(expect, mistyped, "a check of a table", "rows", "golden")
+	if !chosen.key.given() {
+		return nil
+	}
+	check := &TableCheck{Pos: chosen.key.pos(), Options: table.Options{
+		Columns:   d.names(expect.get("columns")),
+		Ignore:    d.names(expect.get("ignore")),
+		Ordered:   d.bool(expect.get("ordered")),
+		Tolerance: d.tolerance(expect.get("tolerance")),
+	}}
+	if expect.has("columns") && len(check.Options.Columns) == 0 {
+		d.want(expect.get("columns"), "at least one column")
+	}
+	if chosen.key.Value == "golden" {
+		check.Golden = d.path(chosen.value)
+	} else {
+		check.rows, check.place = d.rows(chosen.value), place{chosen.key.file, chosen.key.Line, chosen.key.Column}
+	}
+	return check
+}
+
+func (d *decoder) tolerance(n node) (tolerance table.Tolerance) {
+	if !d.follow(n).isMap() {
+		return table.Tolerance{Default: d.margin(n)}
+	}
+	m := d.pairs(n)
+	tolerance.Default = d.marginKeys(m)
+	for _, p := range m.pairs {
+		if key := p.key.Value; key != "absolute" && key != "relative" {
+			tolerance.Named = append(tolerance.Named, table.NamedMargin{Column: key, Margin: d.margin(p.value)})
+		}
+	}
+	return tolerance
+}
+
+func (d *decoder) margin(n node) table.Margin {
+	if d.follow(n).isMap() {
+		return d.marginKeys(d.object(n, "absolute", "relative"))
+	}
+	amount, isShare := d.amount(n)
+	if isShare {
+		return table.Margin{Relative: amount}
+	}
+	return table.Margin{Absolute: amount}
+}
+
+func (d *decoder) marginKeys(m mapping) (margin table.Margin) {
+	var isShare bool
+	if margin.Absolute, isShare = d.amount(m.get("absolute")); isShare {
+		d.want(m.get("absolute"), "a number")
+	}
+	margin.Relative, _ = d.amount(m.get("relative"))
+	return margin
+}
+
+var amountPattern = regexp.MustCompile(`^(\d*\.?\d+)(?:[eE]([-+]?\d{1,2}))? ?(%?)$`)
+
+// amount reads a number, a percentage or a length of time, as decimal digits.
+func (d *decoder) amount(n node) (digits string, isShare bool) {
+	text, ok := d.fixed(n)
+	if m := amountPattern.FindStringSubmatch(text); m != nil {
+		exponent, _ := strconv.Atoi(m[2])
+		return m[1] + "e" + strconv.Itoa(exponent-2*len(m[3])), m[3] != ""
+	}
+	if length, err := time.ParseDuration(text); err == nil && length >= 0 {
+		return strconv.FormatInt(int64(length), 10) + "e-9", false
+	}
+	if ok {
+		d.want(n, "a tolerance, such as 0.01, 1e-9, 2% or 5s")
+	}
+	return "", false
+}

@@ -1,0 +1,176 @@
+package spec
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
+	"github.com/seatrial/seatrial/internal/record"
+)
+
+// Data is a named feed: one file, or one for each topic.
+type Data struct {
+	Name   string
+	Topics []feed.Topic
+}
+
+var topicKeys = []string{"file", "format", "time", "dates", "fields"}
+
+func (d *decoder) data(p pair) *Data {
+	data := &Data{Name: p.key.Value}
+	if slices.Contains(d.scope.reading, data.Name) {
+		d.fail(p.key.pos(), "the data %q refers to itself", data.Name)
+		return data
+	}
+	d.scope.reading = append(d.scope.reading, data.Name)
+	defer func() { d.scope.reading = d.scope.reading[:len(d.scope.reading)-1] }()
+
+	if !d.follow(p.value).isMap() {
+		data.Topics = []feed.Topic{d.topic(data.Name, p.value, mapping{})}
+		return data
+	}
+	m := d.pairs(p.value)
+	known := d.allow(m, append([]string{"files"}, topicKeys...)...)
+	switch chosen := d.oneOf(m, !known, "data", "file", "files"); {
+	case !chosen.key.given():
+	case chosen.key.Value == "file":
+		data.Topics = []feed.Topic{d.topic(data.Name, chosen.value, m)}
+	default:
+		for _, topic := range d.pairs(chosen.value).pairs {
+			data.Topics = append(data.Topics, d.topic(topic.key.Value, topic.value, m))
+		}
+		if len(data.Topics) == 0 {
+			d.fail(chosen.key.pos(), "files needs at least one topic and its file")
+		}
+	}
+	return data
+}
+
+// topic reads a path, or a mapping whose keys replace those of the whole feed.
+func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
+	var own mapping
+	if d.follow(n).isMap() {
+		own = d.pairs(n)
+		n = d.oneOf(own, !d.allow(own, topicKeys...), "a topic", "file").value
+	}
+	get := func(key string) node { return cmp.Or(own.get(key), shared.get(key)) }
+	topic := feed.Topic{
+		Name:  name,
+		Path:  d.existingFile(n),
+		Time:  d.name(get("time")),
+		Dates: feed.DateOrder(d.choice(get("dates"), "order of dates", string(feed.DayFirst), string(feed.MonthFirst))),
+	}
+	topic.Format = cmp.Or(d.format(get("format")), record.FormatOf(topic.Path))
+	for _, p := range slices.Concat(d.pairs(own.get("fields")).pairs, d.pairs(shared.get("fields")).pairs) {
+		topic.Fields = append(topic.Fields, feed.Alias{Name: p.key.Value, Field: d.name(p.value)})
+	}
+	return topic
+}
+
+func (d *decoder) format(n node) record.Format {
+	return record.Format(d.choice(n, "format", record.Formats...))
+}
+
+func (data *Data) topicNames() []string {
+	names := make([]string, len(data.Topics))
+	for i, topic := range data.Topics {
+		names[i] = topic.Name
+	}
+	return names
+}
+
+// dataPath returns the file that ${data.NAME} or ${data.NAME.TOPIC} stands for.
+func (d *decoder) dataPath(at node, ref Ref) string {
+	name, topic, named := strings.Cut(ref.Name, ".")
+	definition := mapping{pairs: d.scope.data}.pair(name)
+	if !definition.key.given() {
+		d.checkName(at, ref, keysOf(d.scope.data))
+		return ""
+	}
+	data := d.data(definition)
+	switch i := slices.Index(data.topicNames(), topic); {
+	case named && i >= 0:
+		return data.Topics[i].Path
+	case named:
+		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(topic, data.topicNames()))
+	case len(data.Topics) == 1:
+		return data.Topics[0].Path
+	case len(data.Topics) > 1:
+		d.fail(refPos(at, ref), "%s has a file for each topic; name one, as in ${data.%s.%s}", name, name, data.Topics[0].Name)
+	}
+	return ""
+}
+
+var sliceKeys = []string{"topics", "where", "from", "to"}
+
+// slice reads which records of the named data m chooses.
+func (d *decoder) slice(named node, m mapping) *feed.Slice {
+	s := &feed.Slice{Pos: named.pos()}
+	i := slices.Index(keysOf(d.scope.data), d.choice(named, "data", keysOf(d.scope.data)...))
+	if i < 0 {
+		return s
+	}
+	s.Topics = d.topics(d.resolve().data[i], m.get("topics"))
+	for _, p := range d.pairs(m.get("where")).pairs {
+		condition := feed.Condition{Pos: p.key.pos(), Field: p.key.Value}
+		for _, item := range d.oneOrMore(p.value) {
+			if item.isNull() {
+				condition.Values = append(condition.Values, "")
+			} else {
+				condition.Values = append(condition.Values, strings.TrimSpace(d.string(item)))
+			}
+		}
+		s.Where = append(s.Where, condition)
+	}
+	if m.has("from") || m.has("to") {
+		s.Window = &feed.Window{From: d.time(m.get("from"), feed.Earliest), To: d.time(m.get("to"), feed.Latest)}
+		if s.Window.To <= s.Window.From && m.has("to") {
+			d.fail(m.get("to").pos(), "to must be later than from")
+		}
+	}
+	d.checkTopics(s)
+	return s
+}
+
+func (d *decoder) topics(data *Data, n node) []feed.Topic {
+	if !n.given() {
+		return data.Topics
+	}
+	var chosen []string
+	for _, item := range d.oneOrMore(n) {
+		chosen = append(chosen, d.choice(item, "topic", data.topicNames()...))
+	}
+	if len(chosen) == 0 {
+		d.want(n, "at least one topic")
+	}
+	return slices.DeleteFunc(slices.Clone(data.Topics), func(t feed.Topic) bool { return !slices.Contains(chosen, t.Name) })
+}
+
+func (d *decoder) checkTopics(s *feed.Slice) {
+	timed := s.Window != nil || len(s.Topics) > 1
+	for _, topic := range s.Topics {
+		switch {
+		case topic.Path == "":
+		case topic.Format == "" && (timed || len(s.Where) > 0):
+			d.fail(s.Pos, "the name of %s does not tell its format; give the data a format: %s", filepath.Base(topic.Path), diag.Either(record.Formats))
+		case topic.Time == "" && timed:
+			d.fail(s.Pos, "this needs the time of each record in %s; name its field in the data's time key", filepath.Base(topic.Path))
+		}
+	}
+}
+
+func (d *decoder) time(n node, open feed.Time) feed.Time {
+	text, ok := d.fixed(n)
+	if !ok {
+		return open
+	}
+	t, err := feed.ParseTime(text, "")
+	if err != nil {
+		d.want(n, "a time such as 2024-05-17T09:30:00Z, or a count since 1970")
+		return open
+	}
+	return t
+}

@@ -1,0 +1,104 @@
+package spec
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/seatrial/seatrial/internal/diag"
+)
+
+const maxFileSize = 64 << 20
+
+// File is a YAML file as it was when it was read.
+type File struct {
+	Path  string
+	Group bool // it holds a list of tests
+
+	shown  string
+	source string
+	lines  func() []string
+}
+
+func readFile(path string) (*File, error) {
+	shown := diag.Rel(path)
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > maxFileSize {
+		return nil, diag.At(path, 1).Errorf("this file is larger than the limit of %d MiB; split it, or move rows to golden files", maxFileSize>>20)
+	}
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, diag.Pos{File: shown}.Errorf("%w", withoutPath(err))
+	}
+	return newFile(path, shown, string(source)), nil
+}
+
+func newFile(path, shown, source string) *File {
+	return &File{Path: path, shown: shown, source: source, lines: sync.OnceValue(func() []string { return strings.SplitAfter(source, "\n") })}
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// Dir is the folder that the file's paths start from.
+func (f *File) Dir() string { return filepath.Dir(f.Path) }
+
+// Line returns a line of the file, counted from 1.
+func (f *File) Line(number int) string {
+	if lines := f.lines(); 1 <= number && number <= len(lines) {
+		return strings.TrimPrefix(strings.TrimRight(lines[number-1], "\r\n"), byteOrderMark)
+	}
+	return ""
+}
+
+const byteOrderMark = "\uFEFF"
+
+func (f *File) pos(line, column int) diag.Pos {
+	return diag.Pos{File: f.shown, Line: max(line, 1), Column: max(column, 1)}
+}
+
+// parse returns the file's one document. Its node is nil if the file holds nothing.
+func (f *File) parse() (node, error) {
+	root := node{file: f}
+	for decoder := yaml.NewDecoder(strings.NewReader(f.source)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return root, f.syntaxError(err)
+		case len(document.Content) == 0 || (node{Node: document.Content[0]}).isNull():
+		case root.Node != nil:
+			return root, f.pos(document.Line, 1).Errorf("a file holds one YAML document; to group tests, list them under tests")
+		default:
+			root.Node = document.Content[0]
+		}
+	}
+}
+
+func (f *File) syntaxError(err error) error {
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return f.pos(1, 1).Errorf("%w", err)
+	}
+	message, line := fault.Message, f.Line(fault.Mark.Line)
+	switch column := min(max(fault.Mark.Column, 1), len(line)); {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		message += "; YAML is indented with spaces, not tabs"
+	case strings.Contains(line[:column], "${") && strings.Contains(message, "','"):
+		message += `; inside [ ] or { }, put a reference in quotes: "${a.b}"`
+	case strings.Contains(message, "mapping values are not allowed"):
+		message += `; put text that holds ": " in quotes`
+	}
+	return f.pos(fault.Mark.Line, fault.Mark.Column).Errorf("%s", message)
+}

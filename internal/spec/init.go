@@ -1,0 +1,106 @@
+package spec
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/maruel/natural"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/record"
+)
+
+// Init is one step in setting up a database: a file or a command.
+type Init struct {
+	File    string // SQL, or an archive of pg_dump
+	Command *Command
+	Inputs  []string // all that the command reads; without them, its result is not cached
+}
+
+func (d *decoder) init(n node) []Init {
+	var steps []Init
+	for _, item := range d.oneOrMore(n) {
+		switch value := d.follow(item); {
+		case value.isMap():
+			steps = append(steps, d.initCommand(value))
+		case value.isList():
+			command := d.commandLine(item)
+			steps = append(steps, Init{Command: &command})
+		default:
+			for _, file := range d.initFiles(item) {
+				steps = append(steps, Init{File: file})
+			}
+		}
+	}
+	return steps
+}
+
+func (d *decoder) initCommand(n node) Init {
+	m := d.pairs(n)
+	if known := d.allow(m, "run", "env", "inputs"); !d.oneOf(m, !known, "this step", "run").key.given() {
+		return Init{}
+	}
+	command := d.command(m)
+	step := Init{Command: &command}
+	for _, input := range d.oneOrMore(m.get("inputs")) {
+		path, _ := d.existing(input)
+		step.Inputs = append(step.Inputs, path)
+	}
+	return step
+}
+
+func (d *decoder) initFiles(n node) []string {
+	path, isDir := d.existing(n)
+	if !isDir || IsDumpFolder(path) {
+		return []string{path}
+	}
+	files, err := scriptsIn(path)
+	if err != nil {
+		d.fail(n.pos(), "%w", err)
+	} else if len(files) == 0 {
+		d.fail(n.pos(), "%s holds no .sql or .dump file", diag.Rel(path))
+	}
+	return files
+}
+
+// IsDumpFolder reports whether path is the output of pg_dump --format=directory.
+func IsDumpFolder(path string) bool {
+	_, err := os.Stat(filepath.Join(path, "toc.dat"))
+	return err == nil
+}
+
+// Migration tools keep the scripts that undo a change beside those that make it.
+var undoPattern = regexp.MustCompile(`(?i)(^|[._])(down|rollback)\.sql|^(?-i:U)[\d._]+__`)
+
+// scriptsIn lists the scripts under dir in the order that people number them: 2 before 10.
+func scriptsIn(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	slices.SortFunc(entries, func(a, b os.DirEntry) int { return natural.Compare(sortKey(a.Name()), sortKey(b.Name())) })
+	var files []string
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
+		switch {
+		case strings.HasPrefix(name, ".") || undoPattern.MatchString(name):
+		case entry.IsDir() && !IsDumpFolder(path):
+			inner, err := scriptsIn(path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, inner...)
+		case entry.IsDir() || record.Ext(name) == ".sql" || record.Ext(name) == ".dump":
+			files = append(files, path)
+		}
+	}
+	return files, err
+}
+
+// sortKey also follows Flyway, where V1__ comes before V1.1__ and R__ after all.
+func sortKey(name string) string {
+	if strings.HasPrefix(name, "R__") {
+		return "~" + name
+	}
+	return strings.Replace(name, "__", " ", 1)
+}

@@ -1,0 +1,138 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
+)
+
+// The stress and faults blocks are for the commands of those names.
+var testKeys = append([]string{"name", "tags", "skip", "steps", "stress", "faults"}, scopeKeys...)
+
+// tests reads a file of one test, or of a group.
+func (d *decoder) tests(project *Project, root node) []*Test {
+	d.scope = project.scope
+	m := d.pairs(root)
+	known := d.allow(m, append([]string{"tests"}, testKeys...)...)
+	chosen := d.oneOf(m, !known, "a test file", "steps", "tests")
+	if !chosen.key.given() {
+		return nil
+	}
+	base := Test{Project: project, File: root.file, Name: baseName(root.file.Path)}
+	if chosen.key.Value == "steps" {
+		return []*Test{d.test(base, m)}
+	}
+	root.file.Group = true
+	groupScope := d.extend(d.scope, m)
+	d.scope = groupScope
+	d.labels(&base, m)
+	unmet := d.unmet
+	items := d.list(chosen.value)
+	if len(items) == 0 && chosen.value.isList() {
+		d.fail(chosen.key.pos(), "this group has no tests")
+	}
+	var tests []*Test
+	lines := map[string]int{}
+	for i, item := range items {
+		d.scope, d.unmet = groupScope, slices.Clip(unmet)
+		m := d.pairs(item)
+		if !d.oneOf(m, !d.allow(m, testKeys...), "a test", "steps").key.given() {
+			continue
+		}
+		inherited := base
+		inherited.Name += " " + strconv.Itoa(i+1)
+		test := d.test(inherited, m)
+		if line, taken := lines[test.Name]; taken {
+			d.fail(test.Pos, "the test on line %d is also named %q", line, test.Name)
+		}
+		lines[test.Name], tests = test.Pos.Line, append(tests, test)
+	}
+	return tests
+}
+
+func baseName(path string) string {
+	name := filepath.Base(path)
+	return strings.TrimSuffix(strings.TrimSuffix(name, filepath.Ext(name)), ".trial")
+}
+
+func (d *decoder) test(test Test, m mapping) *Test {
+	test.Pos = m.pos()
+	d.scope = d.extend(d.scope, m)
+	d.labels(&test, m)
+	r := d.resolve()
+	test.Services, test.Data = r.services, r.data
+	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
+	steps := m.pair("steps")
+	for _, item := range d.list(steps.value) {
+		test.Steps = append(test.Steps, d.step(item))
+	}
+	if len(test.Steps) == 0 && steps.value.isList() {
+		d.fail(steps.key.pos(), "this test has no steps")
+	}
+	test.Unmet = slices.Concat(r.unmet, d.unmet)
+	return &test
+}
+
+// labels reads what names a test, and what selects it.
+func (d *decoder) labels(test *Test, m mapping) {
+	test.Name = cmp.Or(strings.TrimSpace(d.name(m.get("name"))), test.Name)
+	test.Tags = slices.Clip(test.Tags)
+	for _, item := range d.oneOrMore(m.get("tags")) {
+		tag := d.name(item)
+		if strings.ContainsAny(tag, ", ") || strings.HasPrefix(tag, "!") {
+			d.want(item, "a tag of one word")
+		}
+		test.Tags = append(test.Tags, tag)
+	}
+	switch skip := m.get("skip"); {
+	case !skip.given():
+	case d.follow(skip).ShortTag() != "!!bool":
+		test.Skip = d.name(skip)
+	case d.bool(skip):
+		d.fail(skip.pos(), "skip takes the reason, as in skip: waits for the new parser")
+	default:
+		test.Skip = ""
+	}
+}
+
+// MissingGoldens reports each golden file of the test that is not there.
+func (t *Test) MissingGoldens() (faults []error) {
+	for _, step := range t.Steps {
+		for _, check := range step.goldens() {
+			if _, err := os.Stat(check.Golden); errors.Is(err, fs.ErrNotExist) {
+				faults = append(faults, check.Pos.Errorf("%w (seatrial test --update creates it)", missing(check.Golden, err)))
+			}
+		}
+	}
+	return faults
+}
+
+// ID tells the test from all others in its project.
+func (t *Test) ID() (file, name string) {
+	rel, _ := filepath.Rel(t.Project.Dir, t.File.Path)
+	return filepath.ToSlash(rel), t.Name
+}
+
+// missing explains why a path cannot be used, with the nearest one that can.
+func missing(path string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return errors.New(diag.Rel(path) + ": " + withoutPath(err).Error())
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	message := diag.Rel(path) + " does not exist"
+	if nearest, near := diag.Nearest(filepath.Base(path), names); near {
+		message += "; did you mean " + strconv.Quote(nearest) + "?"
+	}
+	return errors.New(message)
+}

@@ -1,0 +1,183 @@
+package spec
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
+)
+
+// Ref is a reference that waits for a test to run, such as ${db.url}.
+type Ref struct{ Scope, Name string }
+
+func (r Ref) String() string { return "${" + r.Scope + "." + r.Name + "}" }
+
+// The folders that a reference can name.
+var (
+	WorkDir    = Ref{"dir", "work"}
+	BinDir     = Ref{"dir", "bin"}
+	projectDir = Ref{"dir", "project"}
+)
+
+// A Resolver gives the value of each reference that [Load] let through.
+type Resolver func(Ref) string
+
+// Text is a string that may hold references.
+type Text []part
+
+type part struct {
+	text string
+	data bool // the text is a reference's value, not the user's own writing
+	ref  *Ref
+}
+
+// Expand fills in the references.
+func (t Text) Expand(resolve Resolver) string {
+	if len(t) == 1 && t[0].ref == nil {
+		return t[0].text
+	}
+	var text strings.Builder
+	for _, p := range t {
+		if text.WriteString(p.text); p.ref != nil {
+			text.WriteString(resolve(*p.ref))
+		}
+	}
+	return text.String()
+}
+
+func (t Text) firstRef() (Ref, bool) {
+	for _, p := range t {
+		if p.ref != nil {
+			return *p.ref, true
+		}
+	}
+	return Ref{}, false
+}
+
+// A name without a dot, as in ${HOME} or ${x:-a.b}, is the shell's.
+var refPattern = regexp.MustCompile(`\$?\$\{ *([\pL_][\pL\d_]*(?:-[\pL\d_]+)*)\.([\pL\d_.-]*) *\}`)
+
+func (d *decoder) text(n node) Text {
+	if !n.given() {
+		return nil
+	}
+	if !n.isScalar() || n.isNull() && n.Value == "" {
+		d.want(n, "text")
+		return nil
+	}
+	if !strings.Contains(n.Value, "${") {
+		return Text{{text: n.Value}}
+	}
+	var text Text
+	done := 0
+	for _, m := range refPattern.FindAllStringSubmatchIndex(n.Value, -1) {
+		text = append(text, part{text: n.Value[done:m[0]]})
+		if done = m[1]; n.Value[m[0]+1] == '$' {
+			text = append(text, part{text: n.Value[m[0]+1 : m[1]]})
+		} else {
+			text = append(text, d.reference(n, Ref{n.Value[m[2]:m[3]], n.Value[m[4]:m[5]]})...)
+		}
+	}
+	return append(text, part{text: n.Value[done:]})
+}
+
+// follow returns the value of a variable whose reference stands alone, so that it keeps its type.
+func (d *decoder) follow(n node) node {
+	for range len(d.scope.vars) {
+		if !n.isScalar() || !strings.HasPrefix(n.Value, "${") {
+			break
+		}
+		m := refPattern.FindStringSubmatch(n.Value)
+		if m == nil || m[0] != n.Value || m[1] != "vars" {
+			break
+		}
+		value := mapping{pairs: d.scope.vars}.get(m[2])
+		if !value.given() {
+			break
+		}
+		n, d.usedVariable = value, true
+	}
+	return n
+}
+
+func (d *decoder) reference(at node, ref Ref) Text {
+	switch ref.Scope {
+	case "vars":
+		return d.variable(at, ref)
+	case "data":
+		return Text{{text: d.dataPath(at, ref), data: true}}
+	case "env":
+		value, set := os.LookupEnv(ref.Name)
+		if !set {
+			d.unmet = append(d.unmet, refPos(at, ref).Errorf("the environment variable %s is not set", ref.Name))
+		}
+		return Text{{text: value, data: true}}
+	case "dir":
+		if ref == projectDir {
+			return Text{{text: d.scope.dir, data: true}}
+		}
+		d.checkName(at, ref, []string{WorkDir.Name, BinDir.Name, projectDir.Name})
+	default:
+		d.checkService(at, ref)
+	}
+	return Text{{ref: &ref, data: true}}
+}
+
+func (d *decoder) checkName(at node, ref Ref, valid []string) bool {
+	known := slices.Contains(valid, ref.Name)
+	if !known {
+		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(ref.Name, valid))
+	}
+	return known
+}
+
+func (d *decoder) variable(at node, ref Ref) Text {
+	d.usedVariable = true
+	value := mapping{pairs: d.scope.vars}.get(ref.Name)
+	switch {
+	case !value.given():
+		d.checkName(at, ref, keysOf(d.scope.vars))
+		return nil
+	case slices.Contains(d.expanding, ref.Name):
+		d.fail(refPos(at, ref), "the variable %q refers to itself", ref.Name)
+		return nil
+	case !value.isScalar():
+		d.fail(refPos(at, ref), "%s is %s, and text is needed here", ref, value.describe())
+		return nil
+	case !d.spend(at, 1+len(value.Value)/16):
+		return nil
+	case value.isNull():
+		return Text{{data: true}}
+	}
+	d.expanding = append(d.expanding, ref.Name)
+	text := d.text(value)
+	d.expanding = d.expanding[:len(d.expanding)-1]
+	for i := range text {
+		text[i].data = true
+	}
+	return text
+}
+
+// refPos is where a reference is in its value, if the source shows that.
+func refPos(at node, ref Ref) diag.Pos {
+	pos := at.pos()
+	for line := pos.Line; line <= pos.Line+strings.Count(at.Value, "\n"); line++ {
+		source := at.file.Line(line)
+		if i := strings.Index(source, ref.String()); i >= 0 {
+			if column := len([]rune(source[:i])) + 1; line > pos.Line || column >= pos.Column {
+				return at.file.pos(line, column)
+			}
+		}
+	}
+	return pos
+}
+
+func keysOf(pairs []pair) []string {
+	keys := make([]string, len(pairs))
+	for i, p := range pairs {
+		keys[i] = p.key.Value
+	}
+	return keys
+}
