@@ -43,7 +43,7 @@ func programPaths(dir string) []string {
 	if err != nil || !filepath.IsAbs(dir) || !isHidden(dir) && !isHidden(resolved) {
 		return nil
 	}
-	paths := []string{installation(dir)}
+	paths := []string{Installation(dir)}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -51,15 +51,15 @@ func programPaths(dir string) []string {
 			paths = append(paths, path)
 		} else if entry.Type()&os.ModeSymlink != 0 && isProgram(path) {
 			target, _ := filepath.EvalSymlinks(path)
-			paths = append(paths, path, target, installation(filepath.Dir(target)))
+			paths = append(paths, path, target, Installation(filepath.Dir(target)))
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(privateDirs, filepath.Clean(path)) })
 }
 
-// installation widens a folder of programs to the virtualenv, node_modules or
+// Installation widens a folder of programs to the virtualenv, node_modules or
 // other prefix that holds their libraries.
-func installation(dir string) string {
+func Installation(dir string) string {
 	parent := filepath.Dir(filepath.Clean(dir))
 	if _, err := os.Stat(filepath.Join(parent, "lib")); (err == nil || filepath.Base(dir) == ".bin") && !slices.Contains(privateDirs, parent) {
 		return parent

@@ -77,6 +77,16 @@ func Open(dir string) (*Image, error) {
 // Has reports whether the image holds path.
 func (im *Image) Has(path string) bool { return im.paths[path] != nil }
 
+// Named returns the paths that end in name.
+func (im *Image) Named(name string) (paths []string) {
+	for path := range im.paths {
+		if filepath.Base(path) == name {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // CopyTo writes the image to a new folder.
 func (im *Image) CopyTo(dir string) error { return im.writeTo(dir, copyFile) }
 

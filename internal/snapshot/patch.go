@@ -83,8 +83,8 @@ func (c *Copy) writeBlocks(patch patchWriter, e *entry) error {
 	})
 }
 
-// writeTree replaces a path with what is there now. A symbolic link, such as
-// that of a tablespace, becomes what it leads to.
+// writeTree replaces a path with what is there now. If it is a symbolic link,
+// as a new tablespace is, it becomes what it leads to.
 func (c *Copy) writeTree(patch patchWriter, path string) error {
 	if err := patch.Encode(edit{Action: remove, Path: path}); err != nil {
 		return err

@@ -1,0 +1,103 @@
+package postgres
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/seatrial/seatrial/internal/table"
+)
+
+// result is a table, and the server's type of each column.
+type result struct {
+	table.Table
+	types []uint32
+}
+
+// read replaces the result if the statement has one.
+func (r *result) read(rows *pgconn.ResultReader, conn *pgconn.PgConn) error {
+	if fields := rows.FieldDescriptions(); len(fields) > 0 {
+		*r = result{}
+		for _, field := range fields {
+			r.Columns, r.types = append(r.Columns, table.Column{Name: field.Name}), append(r.types, field.DataTypeOID)
+		}
+	}
+	for rows.NextRow() && len(rows.Values()) > 0 {
+		row := make([]table.Cell, len(r.Columns))
+		for i, value := range rows.Values() {
+			row[i] = cellOf(value, r.types[i])
+		}
+		if err := r.Append(row); err != nil {
+			_ = conn.Conn().Close() // rather than read the rest
+			_, _ = rows.Close()
+			return err
+		}
+	}
+	_, err := rows.Close()
+	return err
+}
+
+func cellOf(value []byte, oid uint32) table.Cell {
+	switch {
+	case value == nil:
+		return table.Cell{}
+	case oid == pgtype.BoolOID:
+		return table.Cell{Text: strconv.FormatBool(value[0] == 't'), Kind: table.Bare}
+	case oid == pgtype.JSONOID || oid == pgtype.JSONBOID:
+		return table.Cell{Text: string(value), Kind: table.Document}
+	}
+	return table.Cell{Text: string(value), Kind: table.Bare}
+}
+
+var builtIn = sync.OnceValue(pgtype.NewMap)
+
+// The server gives IDs from here on to the types that users create.
+const firstUserOID = 16384
+
+func (s *session) resolveTypes(ctx context.Context, r result) error {
+	for i, oid := range r.types {
+		column := &r.Columns[i]
+		if known, ok := builtIn().TypeForOID(oid); ok {
+			if array, isArray := known.Codec.(*pgtype.ArrayCodec); isArray {
+				column.Array, oid = true, array.ElementType.OID
+			}
+		} else if oid >= firstUserOID {
+			element, err := s.value(ctx, `select coalesce(nullif(e.typbasetype, 0), e.oid) from pg_catalog.pg_type a
+				join pg_catalog.pg_type e on e.oid = a.typelem where a.oid = $1 and a.typcategory = 'A'`, strconv.Itoa(int(oid)))
+			if err != nil {
+				return err
+			}
+			parsed, _ := strconv.ParseUint(element, 10, 32)
+			column.Array, oid = element != "", uint32(parsed)
+		}
+		column.Type = typeOf(oid)
+	}
+	return nil
+}
+
+func typeOf(oid uint32) table.Type {
+	switch oid {
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.OIDOID:
+		return table.Integer
+	case pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID:
+		return table.Decimal
+	case pgtype.BoolOID:
+		return table.Bool
+	case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
+		return table.Time
+	case pgtype.TimeOID:
+		return table.Clock
+	case pgtype.BPCharOID:
+		return table.Padded
+	case pgtype.UUIDOID, pgtype.MacaddrOID:
+		return table.Caseless
+	case pgtype.ByteaOID:
+		return table.Bytes
+	case pgtype.JSONOID, pgtype.JSONBOID:
+		return table.JSON
+	}
+	return table.Text
+}
