@@ -1,0 +1,75 @@
+// Package cli turns flags into calls. Each command is a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/report"
+)
+
+// exit is an error with an exit code. Any other error is bad usage.
+type exit struct {
+	code int
+	err  error // nil if it has been reported
+}
+
+func (e exit) Error() string { return fmt.Sprint("exit ", e.code) }
+
+var errInterrupted = errors.New("interrupted")
+
+// Main runs the command in os.Args, and returns its exit code.
+func Main() int {
+	root := &cobra.Command{
+		Use:           "seatrial",
+		Short:         "Test real programs from the outside, each test in a private, sealed environment",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(testCommand(), checkCommand(), initCommand(), inspectCommand(), cleanCommand())
+
+	ctx, stop := interruptible()
+	defer stop()
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return event.ExitPassed
+	}
+	failure, ok := errors.AsType[exit](err)
+	if !ok {
+		failure = exit{event.ExitInvalid, err}
+	}
+	if failure.err != nil {
+		fmt.Fprint(os.Stderr, report.Errors(event.Quoted(failure.err), report.HasColour(os.Stderr)))
+	}
+	return failure.code
+}
+
+// interruptible returns a context that the first signal ends. The second ends the program.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Under `| head`, a run goes on to write its reports.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		select {
+		case <-signals:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+		signal.Stop(signals)
+	}()
+	return ctx, func() { cancel(nil) }
+}

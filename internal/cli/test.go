@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/runner"
+)
+
+// reportFile is a report that is written at the end of a run.
+type reportFile struct {
+	flag, format string
+	write        func(*report.Run, io.Writer) error
+
+	path string
+	file *os.File
+}
+
+func testCommand() *cobra.Command {
+	var options runner.Options
+	reports := []*reportFile{
+		{flag: "json", format: "JSON", write: (*report.Run).JSON},
+		{flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit},
+	}
+	cmd := &cobra.Command{
+		Use:   "test [PATH...]",
+		Short: "Run tests",
+		Long: "Run the named test files, and the *.trial.yaml files under the named folders.\n\n" +
+			"Exits with 0 if all passed, 1 if any failed, 2 for bad usage or a bad file, and 3 if some could not be judged.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			options.Paths = orHere(paths)
+			switch {
+			case options.Jobs < 1 || options.Jobs > 1024:
+				return errors.New("-j takes a number from 1 to 1024")
+			case options.Repeat < 1 || options.Repeat > 1_000_000:
+				return errors.New("--repeat takes a number from 1 to 1000000")
+			case options.Update && options.Repeat > 1:
+				return errors.New("--update and --repeat do not go together")
+			}
+			return runTests(cmd, options, slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" }))
+		},
+	}
+	addSelection(cmd, &options.Selection)
+	flags := cmd.Flags()
+	flags.BoolVar(&options.Failed, "failed", false, "only tests that did not pass when they last ran")
+	flags.IntVarP(&options.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `n` tests at once")
+	flags.BoolVar(&options.FailFast, "fail-fast", false, "start no more tests after one that does not pass")
+	flags.IntVar(&options.Repeat, "repeat", 1, "run each test `n` times")
+	flags.BoolVar(&options.Update, "update", false, "rewrite rows and golden files with what the tests find")
+	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
+	for _, r := range reports {
+		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
+	}
+	return cmd
+}
+
+func runTests(cmd *cobra.Command, options runner.Options, reports []*reportFile) error {
+	console := os.Stdout
+	for _, r := range reports {
+		if err := r.open(); err != nil {
+			return fmt.Errorf("--%s: %w", r.flag, err)
+		}
+		if r.file == os.Stdout {
+			console = os.Stderr
+		}
+	}
+	live, gathered := report.NewConsole(console, os.Stderr), report.NewRun()
+	code := runner.Run(cmd.Context(), options, func(e event.Event) {
+		if live.Emit(e); len(reports) > 0 {
+			gathered.Emit(e)
+		}
+	})
+	var errs []error
+	for _, r := range reports {
+		buffer := bufio.NewWriter(r.file)
+		errs = append(errs, r.write(gathered, buffer), buffer.Flush(), r.file.Close())
+	}
+	if err := errors.Join(errs...); err != nil && code == event.ExitPassed {
+		return exit{event.ExitUndecided, err}
+	} else if code != event.ExitPassed {
+		return exit{code, err}
+	}
+	return nil
+}
+
+// open comes before the run, so that a bad path costs nothing and no older report is left to be taken for this one.
+func (r *reportFile) open() (err error) {
+	switch ext := filepath.Ext(r.path); {
+	case r.path == "-":
+		r.file = os.Stdout
+		return nil
+	case ext == ".yaml" || ext == ".yml":
+		return fmt.Errorf("this would overwrite %s; name the report's own file first", r.path)
+	}
+	if err := os.MkdirAll(filepath.Dir(r.path), 0o755); err != nil {
+		return err
+	}
+	r.file, err = os.Create(r.path)
+	return err
+}

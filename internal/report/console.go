@@ -1,0 +1,166 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/event"
+)
+
+// Console prints a run as it goes: on a terminal, failures above a line of
+// progress; anywhere else, a line for each test.
+type Console struct {
+	out     *os.File
+	errs    io.Writer
+	live    bool
+	palette palette
+	start   time.Time
+	done    chan struct{}
+
+	mu       sync.Mutex
+	buffer   *bufio.Writer
+	drawn    bool // the line of progress is on the screen
+	phase    string
+	total    int
+	counts   event.Counts
+	running  []*event.Test
+	unsealed string
+	shared   map[string]bool // the causes that have been shown
+	notRun   map[string]int  // by reason
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// HasColour reports whether text for the file should be coloured.
+func HasColour(file *os.File) bool { return isTerminal(file) && os.Getenv("NO_COLOR") == "" }
+
+// NewConsole prints a run to out, and the faults that keep it from running to errs.
+func NewConsole(out *os.File, errs io.Writer) *Console {
+	c := &Console{
+		out: out, errs: errs, live: isTerminal(out), palette: palette(HasColour(out)), start: time.Now(), done: make(chan struct{}),
+		buffer: bufio.NewWriter(out), phase: "reading", shared: map[string]bool{}, notRun: map[string]int{},
+	}
+	go c.refresh()
+	return c
+}
+
+func (c *Console) refresh() {
+	ticker := time.NewTicker(80 * time.Millisecond)
+	defer ticker.Stop()
+	for range ticker.C {
+		c.mu.Lock()
+		select {
+		case <-c.done:
+			c.mu.Unlock()
+			return
+		default:
+		}
+		if c.live {
+			c.draw()
+		}
+		_ = c.buffer.Flush()
+		c.mu.Unlock()
+	}
+}
+
+func (c *Console) draw() {
+	line := fmt.Sprintf("%.1fs  %s", time.Since(c.start).Seconds(), c.phase)
+	if len(c.running) > 0 || c.counts.Total() > 0 {
+		line = fmt.Sprintf("%.1fs  %d/%d  %s", time.Since(c.start).Seconds(), c.counts.Total(), c.total, c.counts)
+	}
+	if len(c.running) > 0 {
+		line += "  " + nameOf(*c.running[0])
+	}
+	// A line that wraps could not be erased.
+	width, _, _ := term.GetSize(int(c.out.Fd()))
+	runes := []rune(strings.ReplaceAll(line, "\t", " "))
+	for runes = runes[:min(len(runes), 500)]; width > 0 && uniseg.StringWidth(string(runes)) >= width; {
+		runes = runes[:len(runes)-1]
+	}
+	c.print(string(runes))
+	c.drawn = true
+}
+
+func (c *Console) print(text string) {
+	if c.drawn {
+		text, c.drawn = "\r\x1b[K"+text, false
+	}
+	_, _ = c.buffer.WriteString(text)
+}
+
+// Emit is an [event.Sink].
+func (c *Console) Emit(e event.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case e.Phase != "":
+		c.phase = e.Phase
+	case e.RunStarted != nil:
+		c.phase, c.total, c.unsealed = "starting services", e.RunStarted.Tests, e.RunStarted.Unsealed
+	case e.TestStarted != nil:
+		c.running = append(c.running, e.TestStarted)
+	case e.TestFinished != nil:
+		c.running = slices.DeleteFunc(c.running, func(t *event.Test) bool { return t.Index == e.TestFinished.Index })
+		c.counts.Add(e.TestFinished.Verdict)
+		c.result(e.TestFinished)
+	case e.RunFinished != nil:
+		close(c.done)
+		c.summary(e.RunFinished)
+	}
+}
+
+func (c *Console) result(r *event.Result) {
+	name := oneLine(r.File) + ": " + nameOf(r.Test)
+	switch {
+	case r.NotRun:
+		c.notRun[r.Reason]++
+	case r.Verdict == event.Skipped:
+		c.print(fmt.Sprintf("%s %s (%s)\n", c.palette.paint(yellow, "skip"), name, oneLine(r.Reason)))
+	case r.Verdict != event.Passed:
+		if first := r.Problems[0]; first.Shared {
+			if c.shared[heading(first)] {
+				return
+			}
+			c.shared[heading(first)] = true
+		}
+		c.print("\n" + c.palette.failure(r) + "\n")
+	case !c.live:
+		c.print("ok   " + name + " (" + duration(r.Seconds) + ")\n")
+	}
+}
+
+func (c *Console) summary(s *event.Summary) {
+	c.print("")
+	_ = c.buffer.Flush()
+	_, _ = io.WriteString(c.errs, Errors(s.Errors, bool(c.palette)))
+	if s.Total() == 0 {
+		return
+	}
+	for _, path := range s.Updated {
+		c.print("updated " + oneLine(path) + "\n")
+	}
+	for reason, n := range c.notRun {
+		c.print(fmt.Sprintf("%s not run to the end: %s\n", diag.Count(n, "test"), reason))
+	}
+	if c.unsealed != "" {
+		c.print(c.palette.paint(yellow, "unsealed") + ": " + c.unsealed + ", so the tests could reach the network and the machine\n")
+	}
+	if s.Skipped == s.Total() {
+		c.print("every test was skipped, so nothing was checked\n")
+	}
+	colour := map[int]string{event.ExitPassed: green, event.ExitFailed: red, event.ExitUndecided: yellow}[s.Exit]
+	c.print(c.palette.paint(faint, "took "+duration(s.Seconds)) + "\n" + c.palette.paint(colour, s.Counts.String()) + "\n")
+	_ = c.buffer.Flush()
+}

@@ -1,0 +1,45 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/event"
+)
+
+// Run gathers the events of a run, for the reports that are written at its end.
+type Run struct {
+	Format   int       `json:"format"`
+	Started  time.Time `json:"started"`
+	Unsealed string    `json:"unsealed,omitempty"`
+	event.Summary
+	Tests []*event.Result `json:"tests"`
+}
+
+// NewRun returns a run that starts now.
+func NewRun() *Run {
+	return &Run{Format: event.Format, Started: time.Now().UTC(), Tests: []*event.Result{}}
+}
+
+// Emit is an [event.Sink].
+func (r *Run) Emit(e event.Event) {
+	switch {
+	case e.RunStarted != nil:
+		r.Unsealed = e.RunStarted.Unsealed
+	case e.TestFinished != nil:
+		r.Tests = append(r.Tests, e.TestFinished)
+	case e.RunFinished != nil:
+		r.Summary = *e.RunFinished
+		slices.SortFunc(r.Tests, func(a, b *event.Result) int { return a.Index - b.Index })
+	}
+}
+
+// JSON writes the run as one object.
+func (r *Run) JSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}

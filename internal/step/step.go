@@ -1,0 +1,115 @@
+// Package step runs the steps of a test, and judges them. Each verb is a file.
+//
+// A failed check does not stop the steps after it. A failed action does.
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/command"
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/env"
+	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/feed"
+	"github.com/seatrial/seatrial/internal/spec"
+)
+
+// Trial is one run of a test.
+type Trial struct {
+	Test   *spec.Test
+	Env    *env.Environment
+	Slices feed.Files
+
+	// Update turns a difference from rows or a golden file into a change to make.
+	Update bool
+
+	Problems []event.Problem
+	Changes  Changes
+	Log      command.Log
+
+	step *spec.Step
+}
+
+// Changes is what would make a test's expectations true.
+type Changes struct {
+	Rows    []spec.RowsEdit
+	Goldens []Golden
+}
+
+// Golden is the new content of a golden file.
+type Golden struct {
+	Path    string
+	Content []byte
+}
+
+// Run runs the steps within the test's time. If ctx ends first, it returns its cause.
+func (t *Trial) Run(ctx context.Context) error {
+	timed, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
+	defer cancel()
+	for _, t.step = range t.Test.Steps {
+		if !t.runStep(timed) {
+			break
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := t.Env.Err(); err != nil {
+		t.step = t.Test.Steps[0]
+		t.abort(t.Test.Pos, err)
+	}
+	return nil
+}
+
+// runStep reports whether the test can go on.
+func (t *Trial) runStep(ctx context.Context) bool {
+	if limit := t.step.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, diag.Timeout(limit))
+		defer cancel()
+	}
+	if t.step.Run != nil {
+		return t.run(ctx, t.step.Run)
+	}
+	return t.sql(ctx, t.step.SQL)
+}
+
+func (t *Trial) logf(format string, args ...any) { _, _ = fmt.Fprintf(&t.Log, format, args...) }
+
+// fail notes that the program was wrong.
+func (t *Trial) fail(pos diag.Pos, title, note, detail string) {
+	t.note(event.Problem{Pos: pos, Title: title, Note: note, Detail: detail})
+}
+
+// abort notes that the program could not be judged.
+func (t *Trial) abort(pos diag.Pos, err error) {
+	title, detail, _ := strings.Cut(err.Error(), "\n")
+	t.note(event.Problem{Pos: pos, Title: title, Detail: detail, Aborts: true})
+}
+
+// cutShort notes an error that ended a step. Running out of time or of room for output is a failure.
+func (t *Trial) cutShort(what string, err error, detail string) {
+	if _, late := errors.AsType[diag.Timeout](err); late {
+		t.fail(t.step.Pos, what+" "+err.Error(), "a test or a step may set its own timeout", detail)
+	} else if _, loud := errors.AsType[*command.TooMuchError](err); loud {
+		t.fail(t.step.Pos, what+" "+err.Error(), "a test may set its own max_output", detail)
+	} else {
+		t.abort(t.step.Pos, err)
+	}
+}
+
+// note adds a problem, with the step that leads up to its place.
+func (t *Trial) note(problem event.Problem) {
+	const shown = 8
+	problem.Step = t.step.Name
+	first, last := min(t.step.Pos.Line, problem.Pos.Line), problem.Pos.Line
+	for number := first; number <= last && problem.Pos.File == t.Test.Pos.File; number++ {
+		if number < first+shown/2 || number > last-shown/2 {
+			problem.Source = append(problem.Source, event.Line{Number: number, Text: t.Test.File.Line(number)})
+		}
+	}
+	t.Problems = append(t.Problems, problem)
+}
