@@ -4,8 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,6 +38,9 @@ type Copy struct {
 	options Options
 	seen    []identity        // of each entry, when it last equalled the image's
 	views   map[string][]byte // mapped files
+
+	watcher  *watcher        // nil where the system cannot tell what was written
+	suspects map[string]bool // with a watcher, the only paths that may have changed
 }
 
 type identity struct {
@@ -51,28 +57,50 @@ func identityOf(stat *unix.Stat_t) identity {
 // Clone makes a working copy in dir, which must not exist.
 func (im *Image) Clone(dir string, options Options) (*Copy, error) {
 	c := &Copy{image: im, dir: dir, options: options, seen: make([]identity, len(im.paths)), views: map[string][]byte{}}
-	return c, c.create(im.root)
+	if err := c.create(im.root); err != nil {
+		return c, err
+	}
+	if options.TrustTimes {
+		c.watch()
+	}
+	return c, nil
 }
 
-// Close frees the memory that the copy maps. Its files stay.
+// Close frees what the copy holds in memory. Its files stay.
 func (c *Copy) Close() {
 	for path := range c.views {
 		c.dropView(path)
 	}
+	c.stopWatching()
 }
 
 // create writes an entry, with all that it holds.
 func (c *Copy) create(top *entry) error {
-	return top.walk(func(e *entry) (err error) {
-		c.dropView(e.path)
-		path := filepath.Join(c.dir, e.path)
-		if e.mode.IsDir() {
-			err = os.Mkdir(path, e.mode.Perm())
-		} else {
-			err = copyFile(filepath.Join(c.image.Dir, e.path), path, e.mode)
+	var files []*entry
+	err := top.walk(func(e *entry) error {
+		if c.dropView(e.path); !e.mode.IsDir() {
+			files = append(files, e)
+			return nil
 		}
-		return errors.Join(err, c.own(path), c.settle(e))
+		path := filepath.Join(c.dir, e.path)
+		return errors.Join(os.Mkdir(path, e.mode.Perm()), c.own(path), c.settle(e))
 	})
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for batch := range slices.Chunk(files, len(files)/min(runtime.GOMAXPROCS(0), 4)+1) {
+		group.Go(func() error {
+			for _, e := range batch {
+				path := filepath.Join(c.dir, e.path)
+				if err := errors.Join(copyFile(filepath.Join(c.image.Dir, e.path), path, e), c.own(path), c.settle(e)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
 
 func (c *Copy) own(path string) error {
@@ -94,55 +122,6 @@ func (c *Copy) settle(e *entry) error {
 	return err
 }
 
-// Change is a path that may differ from the image.
-type Change struct {
-	Path string
-
-	// Written is set for a file that is still the same file. Otherwise the
-	// path is new, gone or replaced, along with all that is below it.
-	Written bool
-}
-
-// Changes lists what may differ from the image. It misses nothing.
-func (c *Copy) Changes() ([]Change, error) {
-	var changes []Change
-	err := c.scan(c.image.root, &changes)
-	return changes, err
-}
-
-func (c *Copy) scan(folder *entry, changes *[]Change) error {
-	dir, err := os.Open(filepath.Join(c.dir, folder.path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if folder.children[name] == nil {
-			*changes = append(*changes, Change{Path: filepath.Join(folder.path, name)})
-		}
-	}
-	fd := int(dir.Fd())
-	for name, e := range folder.children {
-		var stat unix.Stat_t
-		err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
-		switch now, was := identityOf(&stat), c.seen[e.index]; {
-		case err != nil || now.inode != was.inode || now.mode != was.mode:
-			*changes = append(*changes, Change{Path: e.path})
-		case e.mode.IsDir():
-			if err := c.scan(e, changes); err != nil {
-				return err
-			}
-		case now != was || !c.options.TrustTimes:
-			*changes = append(*changes, Change{Path: e.path, Written: true})
-		}
-	}
-	return nil
-}
-
 // Restore makes the changed paths equal to the image again, in the order given.
 func (c *Copy) Restore(changes ...Change) error {
 	for _, change := range changes {
@@ -158,6 +137,9 @@ func (c *Copy) restore(change Change) error {
 	if !change.Written {
 		if err := os.RemoveAll(path); err != nil || e == nil {
 			return err
+		}
+		if e.mode.IsDir() {
+			c.stopWatching()
 		}
 		return c.create(e)
 	}
@@ -185,12 +167,12 @@ func (c *Copy) restore(change Change) error {
 
 // withFiles opens a file in both the image and the copy.
 func (c *Copy) withFiles(e *entry, use func(original, live *os.File, liveSize int64) error) error {
-	original, err := os.Open(filepath.Join(c.image.Dir, e.path))
+	original, err := open(filepath.Join(c.image.Dir, e.path), unix.O_RDONLY, 0)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
-	live, err := os.OpenFile(filepath.Join(c.dir, e.path), os.O_RDWR, 0)
+	live, err := open(filepath.Join(c.dir, e.path), unix.O_RDWR, 0)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // BlockSize is the unit in which files are compared: one Postgres page.
@@ -92,20 +94,20 @@ func (im *Image) CopyTo(dir string) error { return im.writeTo(dir, copyFile) }
 
 // LinkTo is like CopyTo, but shares the files where the file system can.
 func (im *Image) LinkTo(dir string) error {
-	return im.writeTo(dir, func(from, to string, mode fs.FileMode) error {
+	return im.writeTo(dir, func(from, to string, e *entry) error {
 		if os.Link(from, to) == nil {
 			return nil
 		}
-		return copyFile(from, to, mode)
+		return copyFile(from, to, e)
 	})
 }
 
-func (im *Image) writeTo(dir string, write func(from, to string, mode fs.FileMode) error) error {
+func (im *Image) writeTo(dir string, write func(from, to string, e *entry) error) error {
 	return im.root.walk(func(e *entry) error {
 		if e.mode.IsDir() {
 			return os.Mkdir(filepath.Join(dir, e.path), e.mode.Perm())
 		}
-		return write(filepath.Join(im.Dir, e.path), filepath.Join(dir, e.path), e.mode)
+		return write(filepath.Join(im.Dir, e.path), filepath.Join(dir, e.path), e)
 	})
 }
 
@@ -122,16 +124,29 @@ func (e *entry) walk(visit func(*entry) error) error {
 	return nil
 }
 
-func copyFile(from, to string, mode fs.FileMode) error {
-	source, err := os.Open(from)
+// open skips what [os.OpenFile] does to find out whether a file can be polled, which doubles its cost.
+func open(path string, flags int, mode fs.FileMode) (*os.File, error) {
+	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, uint32(mode.Perm()))
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func copyFile(from, to string, e *entry) error {
+	target, err := open(to, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, e.mode)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm())
-	if err != nil {
-		return err
+	if e.size == 0 {
+		return target.Close()
 	}
-	_, err = io.Copy(target, source)
+	source, err := open(from, unix.O_RDONLY, 0)
+	if err == nil {
+		defer source.Close()
+		buffers := chunks.Get().(*[2]chunk)
+		defer chunks.Put(buffers)
+		_, err = io.CopyBuffer(struct{ io.Writer }{target}, io.LimitReader(source, e.size), buffers[0][:])
+	}
 	return errors.Join(err, target.Close())
 }
