@@ -84,6 +84,8 @@ func (b *bench) project(name string, files ...file) (string, error) {
 	return dir, err
 }
 
-func rate(tests int, s sample) string { return fmt.Sprintf("%.1f tests/s", float64(tests)/s.took.Seconds()) }
+func rate(tests int, s sample) string {
+	return fmt.Sprintf("%.1f tests/s", float64(tests)/s.took.Seconds())
+}
 
 func ratio(slow, fast sample) float64 { return slow.took.Seconds() / fast.took.Seconds() }

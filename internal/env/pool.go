@@ -90,6 +90,10 @@ func (e *Environment) Release() {
 		p.size--
 	}
 	p.mu.Unlock()
+	if wanted && len(e.Services) == 0 && e.Box.Fresh() {
+		p.offer(offer{env: e}, &p.rewinding, time.Now())
+		return
+	}
 	p.work.Go(func() {
 		start := time.Now()
 		if wanted && e.rewind(p.ctx) == nil {

@@ -50,8 +50,12 @@ func (w *warden) start(req request, files []*os.File) error {
 		return fmt.Errorf("cannot start %s: %w", command.Args[0], err)
 	}
 	w.children[pid] = child{request: req.ID, service: command.Service}
-	if command.Service == 0 {
+	if command.Service == 0 && !w.sealed {
 		w.groups = append(w.groups, pid)
+	}
+	select {
+	case w.started <- struct{}{}:
+	default:
 	}
 	return nil
 }
@@ -99,15 +103,26 @@ func (w *warden) signal(request uint64, signal syscall.Signal) {
 	}
 }
 
+// awaitChildren reports each child's end as it comes.
+func (w *warden) awaitChildren() {
+	for range w.started {
+		for w.reap() {
+			awaitChild()
+		}
+	}
+}
+
 // reap collects the children that have ended, and reports whether any is left.
-func (w *warden) reap() bool {
+func (w *warden) reap() (left bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	var ended []reply
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
 		if pid <= 0 {
-			return !errors.Is(err, unix.ECHILD)
+			left = !errors.Is(err, unix.ECHILD)
+			break
 		}
 		child, ours := w.children[pid]
 		if !ours {
@@ -118,8 +133,13 @@ func (w *warden) reap() bool {
 		if status.Signaled() {
 			exit = Exit{Code: 128 + int(status.Signal()), Signal: status.Signal()}
 		}
-		w.answer(reply{ID: child.request, Exit: exit}, nil, nil)
+		ended = append(ended, reply{ID: child.request, Exit: exit})
 	}
+	for _, r := range ended {
+		r.Fresh = w.sealed && !left && w.scratch.untouched() && !w.ipc.renewed && !w.ipc.used()
+		w.answer(r, nil, nil)
+	}
+	return left
 }
 
 // sweep kills children until only services are left. The warden adopts the
@@ -127,7 +147,7 @@ func (w *warden) reap() bool {
 func (w *warden) sweep() error {
 	killGroups(w.groups)
 	w.groups = w.groups[:0]
-	for deadline := time.Now().Add(sweepTime); w.reap(); time.Sleep(200 * time.Microsecond) {
+	for deadline := time.Now().Add(sweepTime); w.reap(); pause() {
 		strays, err := w.killStrays()
 		if err != nil || strays == 0 {
 			return err
@@ -137,6 +157,12 @@ func (w *warden) sweep() error {
 		}
 	}
 	return nil
+}
+
+// pause sleeps on this thread, as Go's timers are slack here.
+func pause() {
+	timeout := unix.NsecToTimeval(int64(200 * time.Microsecond))
+	_, _ = unix.Select(0, nil, nil, nil, &timeout)
 }
 
 func (w *warden) killStrays() (strays int, err error) {

@@ -82,17 +82,19 @@ func launch(sealed bool, visible []string) (*Sandbox, error) {
 	warden := &exec.Cmd{
 		Path:       self,
 		Args:       []string{wardenName},
-		Env:        []string{"GOMAXPROCS=2", "GORACE=atexit_sleep_ms=0"},
+		Env:        []string{"GOMAXPROCS=4", "GORACE=atexit_sleep_ms=0"},
 		Dir:        "/",
 		ExtraFiles: []*os.File{theirs},
 		// In a session of its own, Ctrl-C reaches only the runner.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	restore := slackenTimers()
 	if sealed {
 		err = startSealed(warden)
 	} else {
 		err = warden.Start()
 	}
+	restore()
 	_ = theirs.Close()
 	if err != nil {
 		_ = ours.conn.Close()

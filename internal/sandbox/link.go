@@ -52,6 +52,7 @@ type reply struct {
 	Gone    bool
 	Dir     string
 	Exit    Exit
+	Fresh   bool // with this program's end, there is nothing to reset
 }
 
 func (r reply) err() error {
@@ -69,7 +70,7 @@ func (r reply) err() error {
 // link carries messages, each with up to three open files, over a stream
 // socket: macOS has no other reliable kind. A message is its length, then gob.
 type link struct {
-	conn *net.UnixConn
+	conn socket
 
 	writing sync.Mutex
 	out, in bytes.Buffer
@@ -79,15 +80,34 @@ type link struct {
 
 const lengthSize = 4
 
-func newLink(file *os.File) (*link, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
+// socket is the part of [net.UnixConn] that a link needs.
+type socket interface {
+	io.ReadWriteCloser
+	ReadMsgUnix(p, rights []byte) (n, rightsSize, flags int, from *net.UnixAddr, err error)
+	WriteMsgUnix(p, rights []byte, to *net.UnixAddr) (n, rightsSize int, err error)
+}
+
+// blockingSocket wakes the warden's one thread directly. Through the poller, each request would wake two.
+type blockingSocket struct{ *os.File }
+
+func (s blockingSocket) ReadMsgUnix(p, rights []byte) (n, rightsSize, flags int, _ *net.UnixAddr, err error) {
+	for err = unix.EINTR; err == unix.EINTR; {
+		n, rightsSize, flags, _, err = unix.Recvmsg(int(s.Fd()), p, rights, 0)
 	}
-	l := &link{conn: conn.(*net.UnixConn)}
+	return n, rightsSize, flags, nil, err
+}
+
+func (s blockingSocket) WriteMsgUnix(p, rights []byte, _ *net.UnixAddr) (n, _ int, err error) {
+	for err = unix.EINTR; err == unix.EINTR; {
+		n, err = unix.SendmsgN(int(s.Fd()), p, rights, nil, 0)
+	}
+	return n, 0, err
+}
+
+func newLink(conn socket) *link {
+	l := &link{conn: conn}
 	l.encoder, l.decoder = gob.NewEncoder(&l.out), gob.NewDecoder(&l.in)
-	return l, nil
+	return l
 }
 
 func newLinkPair() (*link, *os.File, error) {
@@ -102,8 +122,13 @@ func newLinkPair() (*link, *os.File, error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	ours, err := newLink(os.NewFile(uintptr(fds[0]), "sandbox"))
-	return ours, os.NewFile(uintptr(fds[1]), "runner"), err
+	ours, theirs := os.NewFile(uintptr(fds[0]), "sandbox"), os.NewFile(uintptr(fds[1]), "runner")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return newLink(conn.(*net.UnixConn)), theirs, nil
 }
 
 func (l *link) write(message any, files []*os.File) error {
@@ -147,11 +172,16 @@ func (l *link) read(message any) ([]*os.File, error) {
 	for _, control := range controls {
 		fds, _ := unix.ParseUnixRights(&control)
 		for _, fd := range fds {
+			unix.CloseOnExec(fd)
 			files = append(files, os.NewFile(uintptr(fd), "received"))
 		}
 	}
-	if _, err := io.CopyN(&l.in, l.conn, int64(binary.LittleEndian.Uint32(length[:]))); err != nil {
+	size := int(binary.LittleEndian.Uint32(length[:]))
+	l.in.Grow(size)
+	body := l.in.AvailableBuffer()[:size]
+	if _, err := io.ReadFull(l.conn, body); err != nil {
 		return nil, err
 	}
+	l.in.Write(body)
 	return files, l.decoder.Decode(message)
 }

@@ -37,6 +37,7 @@ type Sandbox struct {
 	mu      sync.Mutex
 	lastID  uint64
 	waiting map[uint64]func(reply, []*os.File) // nil once the warden has gone
+	fresh   uint64                             // the last request after which there was nothing to reset
 	ports   []int
 	closing sync.Once
 }
@@ -137,6 +138,14 @@ func (s *Sandbox) Reset(ctx context.Context) error {
 	return err
 }
 
+// Fresh reports whether the sandbox is known to need no reset: nothing has
+// happened in it since a program ended and left nothing behind.
+func (s *Sandbox) Fresh() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fresh == s.lastID && s.waiting != nil
+}
+
 // Close ends everything in the sandbox, and waits until it has gone.
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
@@ -193,6 +202,9 @@ func (s *Sandbox) receive() {
 		s.mu.Lock()
 		done := s.waiting[r.ID]
 		delete(s.waiting, r.ID)
+		if r.Fresh {
+			s.fresh = r.ID
+		}
 		s.mu.Unlock()
 		done(r, files)
 	}

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +15,8 @@ import (
 type scratch struct {
 	roots []scratchRoot
 	keep  []string // paths in them that stay, with the folders that lead there
+
+	emptied []scratchRoot // the folders that stay, as the last emptying left them
 }
 
 type scratchRoot struct {
@@ -29,9 +33,30 @@ func (s *scratch) add(path string) error {
 	return nil
 }
 
+// untouched reports whether emptying would change nothing.
+func (s *scratch) untouched() bool {
+	for _, dir := range s.emptied {
+		var now unix.Stat_t
+		if unix.Lstat(dir.path, &now) != nil || now.Mtim != dir.stat.Mtim || now.Mode != dir.stat.Mode || now.Ino != dir.stat.Ino {
+			return false
+		}
+	}
+	return true
+}
+
+// settle gives a folder that stays an old time, which any change to it replaces, however soon.
+func (s *scratch) settle(path string) error {
+	old := time.Now().Add(-time.Minute)
+	dir := scratchRoot{path: path}
+	err := errors.Join(os.Chtimes(path, old, old), unix.Lstat(path, &dir.stat))
+	s.emptied = append(s.emptied, dir)
+	return err
+}
+
 func (s *scratch) empty() error {
+	s.emptied = s.emptied[:0]
 	for _, root := range s.roots {
-		if err := s.emptyDir(unix.AT_FDCWD, root.path, root.path, root); err != nil {
+		if err := errors.Join(s.emptyDir(unix.AT_FDCWD, root.path, root.path, root), s.settle(root.path)); err != nil {
 			return fmt.Errorf("empty %s: %w", root.path, err)
 		}
 	}
@@ -81,7 +106,7 @@ func (s *scratch) remove(parent int, name, path string, root scratchRoot) error 
 	case slices.Contains(s.keep, path):
 		return nil
 	case slices.ContainsFunc(s.keep, func(kept string) bool { return within(kept, path) }):
-		return s.emptyDir(parent, name, path, root)
+		return errors.Join(s.emptyDir(parent, name, path, root), s.settle(path))
 	case unix.Unlinkat(parent, name, 0) == nil:
 		return nil
 	}

@@ -151,8 +151,3 @@ func raiseLoopback() error {
 	}
 	return nil
 }
-
-// renewIPC gives later programs an empty IPC namespace. Services keep theirs.
-func renewIPC() error {
-	return os.NewSyscallError("unshare", unix.Unshare(unix.CLONE_NEWIPC))
-}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -12,10 +13,25 @@ var errNoNamespaces = &refusal{"macOS has no namespaces"}
 
 func startSealed(*exec.Cmd) error                { return errNoNamespaces }
 func seal([]string, *scratch) (string, error)    { return "", errNoNamespaces }
-func renewIPC() error                            { return errNoNamespaces }
+func slackenTimers() func()                      { return func() {} }
+func tightenTimers()                             {}
 func executable() (string, error)                { return os.Executable() }
-func adoptOrphans()                              {}
 func lendReadAccess(*syscall.SysProcAttr) func() { return func() {} }
+
+// ipc is never used without a seal.
+type ipc struct{ renewed bool }
+
+func (*ipc) watch(string)       {}
+func (*ipc) used() bool         { return true }
+func (*ipc) renew(string) error { return errNoNamespaces }
+
+var exits = make(chan os.Signal, 1)
+
+// adoptOrphans can only listen for the warden's own children.
+func adoptOrphans() { signal.Notify(exits, syscall.SIGCHLD) }
+
+// awaitChild returns once a child may have ended.
+func awaitChild() { <-exits }
 
 // killGroups reaches the orphans of programs, which the warden cannot adopt here.
 func killGroups(groups []int) {

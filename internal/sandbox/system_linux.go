@@ -3,8 +3,10 @@ package sandbox
 import (
 	"bytes"
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +15,27 @@ import (
 func executable() (string, error) { return "/proc/self/exe", nil }
 
 func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// slackenTimers is for starting a warden. Go's monitor thread wakes every
+// 20 µs while another is in a system call, and in a warden that would be a
+// third of all the context switches of a short test.
+func slackenTimers() (restore func()) {
+	runtime.LockOSThread()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(5*time.Millisecond), 0, 0, 0)
+	return func() {
+		tightenTimers()
+		runtime.UnlockOSThread()
+	}
+}
+
+// tightenTimers gives the calling thread, and the programs that it starts, the kernel's usual timers.
+func tightenTimers() { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(50*time.Microsecond), 0, 0, 0) }
+
+// awaitChild returns once a child has ended, or there is none. It does not reap.
+func awaitChild() {
+	var info unix.Siginfo
+	_ = unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT, nil)
+}
 
 // killGroups has nothing to do where the warden adopts every orphan.
 func killGroups([]int) {}

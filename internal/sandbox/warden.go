@@ -25,6 +25,7 @@ func init() {
 	if len(os.Args) == 1 && os.Args[0] == wardenName {
 		// Capabilities and the IPC namespace belong to a thread, so one thread starts all programs.
 		runtime.LockOSThread()
+		tightenTimers()
 		serve()
 		os.Exit(0)
 	}
@@ -36,7 +37,9 @@ type warden struct {
 	sealed  bool
 	dir     string
 	scratch scratch
+	ipc     ipc
 	null    *os.File
+	started chan struct{}
 
 	mu       sync.Mutex // held while reaping, so a child's ID is not reused under its holder
 	children map[int]child
@@ -44,20 +47,13 @@ type warden struct {
 }
 
 func serve() {
-	link, err := newLink(os.NewFile(3, "runner"))
-	if err != nil {
-		return
-	}
-	w := &warden{link: link, children: map[int]child{}}
+	const runner = 3
+	syscall.CloseOnExec(runner)
+	link := newLink(blockingSocket{os.NewFile(runner, "runner")})
+	w := &warden{link: link, children: map[int]child{}, started: make(chan struct{}, 1)}
 	// Catching these keeps the warden alive and, unlike ignoring them, is not inherited.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-	exits := make(chan os.Signal, 1)
-	signal.Notify(exits, syscall.SIGCHLD)
-	go func() {
-		for range exits {
-			w.reap()
-		}
-	}()
+	go w.awaitChildren()
 	defer w.end()
 	for {
 		var req request
@@ -130,6 +126,12 @@ func (w *warden) setUp(req request) (handle *os.File, err error) {
 			return nil, err
 		}
 	}
+	if w.sealed {
+		w.ipc.watch(w.dir)
+	}
+	if err := w.scratch.empty(); err != nil {
+		return nil, err
+	}
 	if w.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
 		return nil, err
 	}
@@ -155,10 +157,15 @@ func (w *warden) reset() error {
 	if err := w.sweep(); err != nil {
 		return err
 	}
-	if w.sealed {
-		if err := renewIPC(); err != nil {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sealed && w.ipc.used() {
+		if err := w.ipc.renew(w.dir); err != nil {
 			return err
 		}
+	}
+	if w.scratch.untouched() {
+		return nil
 	}
 	return w.scratch.empty()
 }
