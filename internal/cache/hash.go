@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -57,7 +59,7 @@ func (c *Cache) HashFile(path string) (string, error) {
 		return string(hash), nil
 	}
 	isSettled := time.Since(time.Unix(0, identity.changed)) > settled
-	hash, err := hashContent(path)
+	hash, err := hashContent(path, identity.size)
 	if err != nil {
 		return "", err
 	}
@@ -68,15 +70,28 @@ func (c *Cache) HashFile(path string) (string, error) {
 	return hash, nil
 }
 
-func hashContent(path string) (string, error) {
+// hashContent hashes the hashes of a file's parts, so that all cores can share a large one.
+func hashContent(path string, size int64) (string, error) {
+	const partSize = 32 << 20
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	sums := make([]byte, (size/partSize+1)*sha256.Size)
+	for part := range size/partSize + 1 {
+		group.Go(func() error {
+			hash := sha256.New()
+			_, err := io.CopyBuffer(hash, io.NewSectionReader(file, part*partSize, partSize), make([]byte, min(size+1, 256<<10)))
+			copy(sums[part*sha256.Size:], hash.Sum(nil))
+			return err
+		})
+	}
+	err = group.Wait()
+	sum := sha256.Sum256(sums)
+	return hex.EncodeToString(sum[:]), err
 }
 
 // HashTree returns a hash of a file, or of the names and contents under a

@@ -19,7 +19,7 @@ type pool struct {
 	waiting   int
 	size      int // environments, leased or not
 	leased    int
-	booting   time.Duration // how long the last one took
+	booting   time.Duration // at its quickest, as the first time also fills caches
 	rewinding time.Duration
 }
 
@@ -32,9 +32,7 @@ func (p *pool) lease(ctx context.Context) (*Environment, error) {
 	p.mu.Lock()
 	p.left--
 	p.waiting++
-	// A spare saves each test the wait for a rewind, if enough tests are left to pay for its boot.
-	spare := len(p.ready) < p.waiting && p.size < p.limit && time.Duration(p.left)*p.rewinding > 4*p.booting && p.booting > 0
-	if spare || p.size-p.leased < p.waiting {
+	if p.size-p.leased < p.waiting || p.needsSpare() {
 		p.size++
 		p.work.Go(p.add)
 	}
@@ -56,6 +54,12 @@ func (p *pool) lease(ctx context.Context) (*Environment, error) {
 	return o.env, o.err
 }
 
+// needsSpare reports whether one more environment would pay for its boot, by
+// saving the tests that are left their wait for a rewind.
+func (p *pool) needsSpare() bool {
+	return len(p.ready) < p.waiting && p.size < p.limit && p.booting > 0 && time.Duration(p.left)*p.rewinding > 4*p.booting
+}
+
 func (p *pool) add() {
 	start := time.Now()
 	env, err := p.boot()
@@ -68,7 +72,9 @@ func (p *pool) add() {
 // offer hands an environment to the next test or, if no test will want it, closes it.
 func (p *pool) offer(o offer, took *time.Duration, since time.Time) {
 	p.mu.Lock()
-	*took = time.Since(since)
+	if *took == 0 || time.Since(since) < *took {
+		*took = time.Since(since)
+	}
 	wanted := len(p.ready) < p.waiting+p.left
 	if wanted {
 		p.ready <- o

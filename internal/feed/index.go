@@ -69,6 +69,10 @@ func (x *index) add(f *filter, test valueTest) {
 	if x.byValue[test.field] == nil {
 		x.byValue[test.field] = map[string]*timeline{}
 	}
+	// Being found under one of the values is passing the test.
+	f.tests = slices.DeleteFunc(f.tests, func(other valueTest) bool {
+		return other.field == test.field && slices.Equal(other.values, test.values)
+	})
 	lines := x.byValue[test.field]
 	for _, value := range test.values {
 		if lines[value] == nil {
@@ -86,7 +90,13 @@ func (x *index) appendMatches(matches []*filter, values []string, at Time) []*fi
 			matches = line.appendOpen(matches, at)
 		}
 	}
-	return slices.DeleteFunc(matches, func(f *filter) bool { return !f.accepts(values) })
+	accepted := matches[:0]
+	for _, f := range matches {
+		if f.accepts(values) {
+			accepted = append(accepted, f)
+		}
+	}
+	return accepted
 }
 
 // timeline is an interval tree: filters sorted by the start of their window,
@@ -97,7 +107,9 @@ type timeline struct {
 }
 
 func (t *timeline) appendOpen(open []*filter, at Time) []*filter {
-	if t.lastEnd == nil {
+	if len(t.filters) == 0 {
+		return open
+	} else if t.lastEnd == nil {
 		t.lastEnd = make([]Time, len(t.filters))
 		t.measure(0, len(t.filters))
 	}

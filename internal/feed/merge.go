@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 )
 
@@ -48,27 +47,27 @@ func (m merge) run(ctx context.Context) error {
 			live = append(live, h)
 		}
 	}
-	for len(live) > 0 && ctx.Err() == nil {
+	w := newWriter(header, 1)
+	for len(live) > 0 && ctx.Err() == nil && !w.failed.Load() {
 		first := slices.MinFunc(live, func(a, b *head) int { return cmp.Compare(a.at, b.at) })
 		raw := first.Raw()
 		if !bytes.HasSuffix(raw, []byte("\n")) {
 			raw = append(slices.Clip(raw), '\n')
 		}
-		if err := m.out.write(header, raw, 64<<10); err != nil {
-			return err
-		}
-		if !first.advance() {
+		if w.write(m.out, raw); !first.advance() {
 			live = slices.DeleteFunc(live, func(h *head) bool { return h == first })
 		}
+	}
+	w.finish(m.out)
+	if err := cmp.Or(w.close(), context.Cause(ctx)); err != nil {
+		return err
 	}
 	for _, h := range all {
 		if err := h.Err(); err != nil {
 			return cmp.Or(locateFault(h.topic, h.fields), err)
 		}
 	}
-	err := errors.Join(context.Cause(ctx), m.out.flush(nil))
-	m.out.buffer = nil
-	return err
+	return nil
 }
 
 // locateFault finds a bad record in the user's file, as its line in a part means nothing to them.

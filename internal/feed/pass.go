@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,38 +11,6 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
 )
-
-// The buffers of all outputs share this much memory.
-const bufferBudget = 16 << 20
-
-// output is a slice being written. It holds no file open, as a run may have more slices than it may open files.
-type output struct {
-	key, path string
-	buffer    []byte
-}
-
-func (o *output) write(header, raw []byte, bufferSize int) error {
-	if o.buffer == nil {
-		o.buffer = append(make([]byte, 0, bufferSize), header...)
-	}
-	if len(o.buffer)+len(raw) > bufferSize {
-		return o.flush(raw)
-	}
-	o.buffer = append(o.buffer, raw...)
-	return nil
-}
-
-func (o *output) flush(more []byte) error {
-	file, err := os.OpenFile(o.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(o.buffer)
-	if o.buffer = o.buffer[:0]; err == nil {
-		_, err = file.Write(more)
-	}
-	return errors.Join(err, file.Close())
-}
 
 // pass is one reading of a topic, for any number of slices.
 type pass struct {
@@ -89,11 +58,11 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	defer r.Close()
 	index, values := newIndex(p.filters, len(p.fields)), make([]string, len(p.fields))
-	bufferSize := min(max(bufferBudget/len(p.filters), 2<<10), 256<<10)
+	w := newWriter(r.Header, len(p.filters))
 	var matches []*filter
 	for n := 0; r.next(); n++ {
-		if n%4096 == 0 && ctx.Err() != nil {
-			return context.Cause(ctx)
+		if n%4096 == 0 && (ctx.Err() != nil || w.failed.Load()) {
+			break
 		}
 		for i := range values {
 			values[i] = r.value(i)
@@ -104,21 +73,13 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		matches = index.appendMatches(matches[:0], values, at)
 		for _, f := range matches {
-			if err := f.out.write(r.Header, r.Raw(), bufferSize); err != nil {
-				return err
-			}
+			w.write(f.out, r.Raw())
 		}
-	}
-	if err := r.Err(); err != nil {
-		return err
 	}
 	for _, f := range p.filters {
-		if err := f.out.flush(nil); err != nil {
-			return err
-		}
-		f.out.buffer = nil
+		w.finish(f.out)
 	}
-	return r.unseen()
+	return cmp.Or(w.close(), context.Cause(ctx), r.Err(), r.unseen())
 }
 
 // copyWhole keeps even malformed records: they may be what the test is about.
@@ -129,7 +90,7 @@ func (p *pass) copyWhole() error {
 	}
 	defer r.Close()
 	if !r.next() && r.Err() == nil {
-		return p.whole.flush(nil)
+		return os.WriteFile(p.whole.path, nil, 0o600)
 	}
 	source, err := record.Open(p.topic.Path)
 	if err != nil {

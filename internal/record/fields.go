@@ -1,6 +1,10 @@
 package record
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // splitFields appends the fields of the first record in data, and returns the
 // record's size. The size is 0 if data ends before the record does.
@@ -66,6 +70,21 @@ func filled(fields []Field) int {
 	n := 0
 	for _, field := range fields {
 		if len(bytes.TrimSpace(field.Text)) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// countByte looks at eight bytes at a time. On a short line, it is several times faster than [bytes.Count].
+func countByte(line []byte, c byte) (n int) {
+	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	for ; len(line) >= 8; line = line[8:] {
+		differs := binary.LittleEndian.Uint64(line) ^ ones*uint64(c)
+		n += bits.OnesCount64(^(differs&low7 + low7 | differs | low7))
+	}
+	for _, other := range line {
+		if other == c {
 			n++
 		}
 	}

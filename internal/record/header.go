@@ -26,6 +26,7 @@ func NewSavedReader(src io.Reader, path string, format Format, wanted []string) 
 	}
 	r := newReader(buffered, path, format, header.separator, header.line)
 	r.saved = true
+	r.scanner.Buffer(make([]byte, 0, headSize), MaxSize) // large enough to be read into directly
 	r.readHeader()
 	return r
 }

@@ -150,7 +150,7 @@ func (r *Reader) count() int {
 	if r.quoted {
 		return len(r.fields)
 	}
-	return bytes.Count(r.body, []byte{r.separator}) + 1
+	return countByte(r.body, r.separator) + 1
 }
 
 // Raw returns the current record as it was written, with its line end.

@@ -133,9 +133,9 @@ func (d *decoder) existing(n node) (path string, isDir bool) {
 }
 
 func (d *decoder) existingFile(n node) string {
-	path, isDir := d.existing(n)
-	if isDir {
-		d.fail(n.pos(), "%s is a folder, not a file", diag.Rel(path))
+	path, _ := d.existing(n)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		d.fail(n.pos(), "%s is not a plain file", diag.Rel(path))
 	}
 	return path
 }
