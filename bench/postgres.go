@@ -71,7 +71,7 @@ func (b *bench) postgres() error {
 	for _, size := range []struct {
 		rows   int
 		target float64
-	}{{3_000, 2}, {41_000, 4}, {370_000, 20}} {
+	}{{400, 2}, {39_000, 4}, {392_000, 20}} {
 		dir, err := b.postgresProject("postgres-"+strconv.Itoa(size.rows), postgresTests, size.rows)
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ func (b *bench) scale() error {
 		project func(name string, tests int) (string, error)
 	}{
 		{"command", b.commandProject},
-		{"Postgres", func(name string, tests int) (string, error) { return b.postgresProject(name, tests, 3_000) }},
+		{"Postgres", func(name string, tests int) (string, error) { return b.postgresProject(name, tests, 400) }},
 	} {
 		var contenders []func() (sample, error)
 		for _, tests := range []int{few, many} {
