@@ -3,6 +3,8 @@
 package diag
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,6 +48,18 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Pos.String() + ": " + e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
+
+// ByPlace orders errors as their places come in the files.
+func ByPlace(a, b error) int {
+	place := func(err error) Pos {
+		if fault, ok := errors.AsType[*Error](err); ok {
+			return fault.Pos
+		}
+		return Pos{}
+	}
+	p, q := place(a), place(b)
+	return cmp.Or(cmp.Compare(p.File, q.File), p.Line-q.Line, p.Column-q.Column)
+}
 
 var workDir = sync.OnceValues(os.Getwd)
 

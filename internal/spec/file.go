@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -69,8 +70,30 @@ func (f *File) pos(line, column int) diag.Pos {
 
 // parse returns the file's one document. Its node is nil if the file holds nothing.
 func (f *File) parse() (node, error) {
+	root, err := f.decode(f.source)
+	if err != nil && loneDash.MatchString(f.source) && !strings.Contains(f.source, dashStandIn) {
+		if root, err = f.decode(loneDash.ReplaceAllString(f.source, "${1}"+dashStandIn+"${2}")); err == nil && root.given() {
+			restoreDashes(root.Node)
+		}
+	}
+	return root, err
+}
+
+// YAML 1.2 wants quotes around the dash in [cat, -], which nobody writes. A stand-in keeps every position.
+var loneDash = regexp.MustCompile(`([\[,] *)-( *[,\]])`)
+
+const dashStandIn = "\uE000"
+
+func restoreDashes(n *yaml.Node) {
+	n.Value = strings.ReplaceAll(n.Value, dashStandIn, "-")
+	for _, child := range n.Content {
+		restoreDashes(child)
+	}
+}
+
+func (f *File) decode(source string) (node, error) {
 	root := node{file: f}
-	for decoder := yaml.NewDecoder(strings.NewReader(f.source)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(source)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):

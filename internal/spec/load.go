@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
 )
 
 // Load reads the tests in the named files, and in the *.trial.yaml files under
@@ -127,6 +129,7 @@ func (l *loader) decode(path string, read func(*decoder, node)) bool {
 	}
 	d := newDecoder(file)
 	read(d, root)
+	slices.SortStableFunc(d.faults, diag.ByPlace)
 	l.faults = append(l.faults, d.faults...)
 	return len(d.faults) == 0
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,39 +15,42 @@ func (s *server) finish(ctx context.Context) error {
 	if err := s.admit(ctx); err != nil {
 		return err
 	}
-	databases := []string{s.Database}
+	var databases []string
 	err := s.asSuperuser(ctx, s.Database, func(admin *session) error {
 		hints, err := admin.value(ctx, "select current_setting('wal_log_hints')::bool and current_setting('wal_level') <> 'minimal'")
 		if s.LogsHints = hints == "true"; err != nil {
 			return err
 		}
-		return s.allowRewindInPlace(ctx, admin)
+		if err := cmp.Or(s.allowRewindInPlace(ctx, admin), eachFilledTable(ctx, admin, "analyze ")); err != nil {
+			return err
+		}
+		databases, err = admin.column(ctx, "select datname from pg_database where datallowconn order by oid")
+		return err
 	})
-	if s.RewindFolder != "" {
-		databases = append(databases, adminDatabase)
-	}
-	// Vacuuming removes a database's caches of its catalog, and connecting writes them again.
-	for _, visit := range []func(*session) error{func(admin *session) error { return settle(ctx, admin) }, func(*session) error { return nil }} {
+	for _, visit := range []func(*session) error{
+		// No page is left that merely reading would change.
+		func(admin *session) error { return eachFilledTable(ctx, admin, "vacuum (freeze) ") },
+		// That removes a database's caches of its catalog, and connecting writes them again.
+		func(*session) error { return nil },
+	} {
 		for _, database := range databases {
 			if err == nil {
 				err = s.asSuperuser(ctx, database, visit)
 			}
 		}
 	}
-	return err
+	// Otherwise the first sort to spill would change more than its database.
+	return cmp.Or(err, os.MkdirAll(s.data().Join("base/pgsql_tmp").Outside, 0o700))
 }
 
-// settle leaves no page that merely reading would change. It leaves empty
-// tables alone: once vacuumed, they are planned for as if they stayed empty.
-func settle(ctx context.Context, admin *session) error {
+// eachFilledTable leaves empty tables alone: once vacuumed, they are planned for as if they stayed empty.
+func eachFilledTable(ctx context.Context, admin *session, command string) error {
 	tables, err := admin.column(ctx, `select oid::regclass from pg_class
 		where relkind in ('r', 'm') and relpersistence <> 't' and pg_relation_size(oid) > 0
 		order by relnamespace = 'pg_catalog'::regnamespace, oid`)
-	for _, command := range []string{"analyze ", "vacuum (freeze) "} {
-		for batch := range slices.Chunk(tables, 500) {
-			if err == nil {
-				err = admin.exec(ctx, command+strings.Join(batch, ", "))
-			}
+	for batch := range slices.Chunk(tables, 500) {
+		if err == nil {
+			err = admin.exec(ctx, command+strings.Join(batch, ", "))
 		}
 	}
 	return err

@@ -2,8 +2,11 @@ package script
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
+
+var errCutShort = errors.New("the dump is cut short")
 
 // CopyData returns the data of a statement that copies in: the lines up to one that is only "\.".
 func (s *Scanner) CopyData() io.Reader {
@@ -24,7 +27,7 @@ func (c *copyData) Read(p []byte) (n int, err error) {
 			case len(s.line) == 0 && s.err != io.EOF:
 				return n, s.err
 			case len(s.line) == 0 && s.IsDump:
-				return n, io.ErrUnexpectedEOF
+				return n, errCutShort
 			}
 		}
 		if c.done {
