@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // Topic is one file of a feed.
@@ -18,7 +19,7 @@ type Topic struct {
 	Path   string
 	Format record.Format
 	Time   string // the field that holds a record's time, or ""
-	Dates  DateOrder
+	Dates  table.DateOrder
 	Fields []Alias
 }
 

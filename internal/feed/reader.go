@@ -52,7 +52,7 @@ func openReader(topic Topic, path string, fields []field) (*reader, error) {
 }
 
 func (r *reader) locate() error {
-	if r.topic.Format == record.JSONL || r.Names == nil {
+	if r.topic.Format == record.JSONL || r.Names == nil || r.Reader.Err() != nil {
 		return r.Reader.Err()
 	}
 	for i, f := range r.fields {

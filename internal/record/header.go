@@ -28,6 +28,9 @@ func NewSavedReader(src io.Reader, path string, format Format, wanted []string) 
 	r.saved = true
 	r.scanner.Buffer(make([]byte, 0, headSize), MaxSize) // large enough to be read into directly
 	r.readHeader()
+	if bytes.ContainsRune(trimLineEnd(r.Header), '\r') && !bytes.ContainsRune(r.Header, '\n') {
+		r.err = r.Pos().Errorf("the lines of this file end with CR alone; save it with LF or CRLF")
+	}
 	return r
 }
 

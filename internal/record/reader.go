@@ -74,7 +74,7 @@ func (r *Reader) Scan() bool {
 		if r.format == JSONL {
 			return true
 		}
-		if n := r.count(); n != len(r.Names) && !(r.saved && r.padded()) {
+		if n := r.count(); n != len(r.Names) && (!r.saved || !r.padded()) {
 			r.err = r.Pos().Errorf("this row has %s, but the header has %d", diag.Count(n, "field"), len(r.Names))
 			return false
 		}

@@ -161,6 +161,6 @@ func (c *Console) summary(s *event.Summary) {
 		c.print("every test was skipped, so nothing was checked\n")
 	}
 	colour := map[int]string{event.ExitPassed: green, event.ExitFailed: red, event.ExitUndecided: yellow}[s.Exit]
-	c.print(c.palette.paint(faint, "took "+duration(s.Seconds)) + "\n" + c.palette.paint(colour, s.Counts.String()) + "\n")
+	c.print(c.palette.paint(faint, "took "+duration(s.Seconds)) + "\n" + c.palette.paint(colour, s.String()) + "\n")
 	_ = c.buffer.Flush()
 }

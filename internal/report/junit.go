@@ -95,9 +95,10 @@ func (r *Run) newSuite(name string) *junitSuite {
 func (c *junitCounts) count(result *event.Result) {
 	c.Tests++
 	c.Time += seconds(result.Seconds)
-	if result.Verdict == event.Failed {
+	switch result.Verdict {
+	case event.Failed:
 		c.Failures++
-	} else if result.Verdict == event.Aborted {
+	case event.Aborted:
 		c.Errors++
 	}
 }

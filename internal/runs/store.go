@@ -122,7 +122,7 @@ func (s Store) remove(number int) (removed bool, err error) {
 
 // Clean removes all that no run is using, and returns the bytes that it held.
 func (s Store) Clean() (freed int64, err error) {
-	if _, err := os.Stat(s.dir); err != nil {
+	if _, err := os.Stat(s.dir); errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	}
 	before := cache.Size(s.dir)

@@ -79,7 +79,7 @@ func (s *scratch) emptyDir(parent int, name, path string, root scratchRoot) erro
 		return fmt.Errorf("%s is no longer a private folder", path)
 	}
 	if stat.Mode != root.stat.Mode {
-		if err := unix.Fchmodat(parent, name, uint32(root.stat.Mode&^unix.S_IFMT), 0); err != nil {
+		if err := unix.Fchmodat(parent, name, uint32(root.stat.Mode&^unix.S_IFMT), 0); err != nil { //nolint:unconvert // the mode has 16 bits on macOS
 			return err
 		}
 	}

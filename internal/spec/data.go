@@ -9,6 +9,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // Data is a named feed: one file, or one for each topic.
@@ -61,7 +62,7 @@ func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
 		Name:  name,
 		Path:  d.existingFile(n),
 		Time:  d.name(get("time")),
-		Dates: feed.DateOrder(d.choice(get("dates"), "order of dates", string(feed.DayFirst), string(feed.MonthFirst))),
+		Dates: table.DateOrder(d.choice(get("dates"), "order of dates", string(table.DayFirst), string(table.MonthFirst))),
 	}
 	topic.Format = cmp.Or(d.format(get("format")), record.FormatOf(topic.Path))
 	for _, p := range slices.Concat(d.pairs(own.get("fields")).pairs, d.pairs(shared.get("fields")).pairs) {

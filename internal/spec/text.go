@@ -125,12 +125,10 @@ func (d *decoder) reference(at node, ref Ref) Text {
 	return Text{{ref: &ref, data: true}}
 }
 
-func (d *decoder) checkName(at node, ref Ref, valid []string) bool {
-	known := slices.Contains(valid, ref.Name)
-	if !known {
+func (d *decoder) checkName(at node, ref Ref, valid []string) {
+	if !slices.Contains(valid, ref.Name) {
 		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(ref.Name, valid))
 	}
-	return known
 }
 
 func (d *decoder) variable(at node, ref Ref) Text {

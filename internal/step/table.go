@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
@@ -22,7 +23,7 @@ func (t *Trial) checkTable(check *spec.TableCheck, got table.Table, usual record
 	if check.Golden != "" {
 		title += " from " + diag.Rel(check.Golden)
 		want, err = readGolden(check.Golden, format, got.Names())
-		if err != nil && !(t.Update && errors.Is(err, fs.ErrNotExist)) {
+		if err != nil && (!t.Update || !errors.Is(err, fs.ErrNotExist)) {
 			t.abort(check.Pos, err)
 			return
 		}
@@ -48,7 +49,16 @@ func readGolden(path string, format record.Format, names []string) (table.Table,
 		return table.Table{}, err
 	}
 	defer file.Close()
-	return table.Read(record.NewSavedReader(file, path, format, names), format)
+	t, err := table.Read(record.NewSavedReader(file, path, format, names), format)
+	// A separator at the end of each line is no column.
+	if last := len(t.Columns) - 1; last > 0 && t.Columns[last].Name == "" && !slices.Contains(names, "") &&
+		!slices.ContainsFunc(t.Rows, func(row []table.Cell) bool { return row[last].Kind != table.Null }) {
+		t.Columns = t.Columns[:last]
+		for i, row := range t.Rows {
+			t.Rows[i] = row[:last]
+		}
+	}
+	return t, err
 }
 
 func (t *Trial) updateGolden(check *spec.TableCheck, got table.Table, format record.Format) {

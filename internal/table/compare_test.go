@@ -29,6 +29,8 @@ func TestCells(t *testing.T) {
 		{Column{Type: Bool}, "maybe", "false", false},
 		{Column{Type: Time}, "2024-01-01", "2024-01-01 01:00:00+01", true},
 		{Column{Type: Time}, "2024-01-01T00:00:00.0000000001Z", "2024-01-01 00:00:00", false},
+		{Column{Type: Time}, "17.05.2024 6:00:00.5 PM", "2024-05-17 18:00:00.50", true},
+		{Column{Type: Time}, "01/02/2024", "2024-01-02", false},
 		{Column{Type: Clock}, "9:30", "09:30:00", true},
 		{Column{Type: JSON}, `{"b": 1.0, "a": "\u0041"}`, `{"a":"A","b":1}`, true},
 		{Column{Type: JSON}, `[1, 2]`, `[2, 1]`, false},

@@ -29,7 +29,7 @@ func (t Type) appendValue(key []byte, cell Cell) ([]byte, bool) {
 	text := cell.Text
 	switch t {
 	case Integer, Decimal:
-		return appendNumber(key, text)
+		return appendNumber(key, strings.TrimSpace(text))
 	case Bool:
 		switch strings.ToLower(text) {
 		case "true", "t", "yes", "on", "1":
@@ -39,7 +39,7 @@ func (t Type) appendValue(key []byte, cell Cell) ([]byte, bool) {
 		}
 		return key, false
 	case Time:
-		seconds, ok := instant(text)
+		seconds, ok := instant(strings.TrimSpace(text))
 		return append(key, seconds...), ok
 	case Clock:
 		m := clockPattern.FindStringSubmatch(text)

@@ -44,13 +44,13 @@ func ParseTime(text string) (time.Time, bool) {
 // instant returns a time as a decimal number of seconds, with every digit of
 // its fraction, where [time.Time] would keep nine.
 func instant(text string) (string, bool) {
-	t, ok := ParseTime(text)
-	if !ok {
+	t, err := ParseSpelled(text, "")
+	if err != nil {
 		return "", false
 	}
 	fraction := ""
-	if point := strings.IndexAny(text, ".,"); point >= 0 {
-		fraction, _ = cutDigits(text[point+1:])
+	if _, clock, ok := strings.Cut(text, ":"); ok && strings.ContainsAny(clock, ".,") {
+		fraction, _ = cutDigits(clock[strings.IndexAny(clock, ".,")+1:])
 	}
 	return strconv.FormatInt(t.Unix()+epochShift, 10) + "." + strings.TrimRight(fraction, "0"), true
 }

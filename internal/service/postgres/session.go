@@ -23,7 +23,7 @@ var baseConfig = func() *pgconn.Config {
 	for _, variable := range os.Environ() {
 		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PG") {
 			_ = os.Unsetenv(name)
-			defer os.Setenv(name, value) //nolint:errcheck // it was valid a moment ago
+			defer os.Setenv(name, value)
 		}
 	}
 	config, err := pgconn.ParseConfig("host=" + host + " user=unused password=unused sslmode=disable")

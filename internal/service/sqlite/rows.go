@@ -87,7 +87,7 @@ func (s storage) columnType(declared string) table.Type {
 		return table.Text
 	case says("BOOL"):
 		return table.Bool
-	case s[sqlite3.FLOAT] || !number || says("REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"):
+	case s[sqlite3.FLOAT] || !number || says("REAL", "FLOA", "DOUBLE", "NUMERIC", "DECIMAL"):
 		return table.Decimal
 	}
 	return table.Integer

@@ -123,13 +123,12 @@ func (s *Scanner) token() (end bool) {
 		s.dollar(rest)
 	case isWordByte(c):
 		s.word(rest)
+	case c == '(':
+		s.parens, s.at = s.parens+1, s.at+1
+	case c == ')':
+		s.parens, s.at = s.parens-1, s.at+1
 	default:
 		s.at++
-		if c == '(' {
-			s.parens++
-		} else if c == ')' {
-			s.parens--
-		}
 	}
 	return c == ';' && s.parens <= 0 && s.blocks == 0
 }

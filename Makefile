@@ -1,0 +1,37 @@
+TOOLS := $(CURDIR)/.tools
+LINT := $(TOOLS)/golangci-lint-v2.15.0
+
+# Where the public data sets are, if they are here. The tests that need them are left out otherwise.
+export SEATRIAL_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
+
+.PHONY: build demo test lint cross bench packages
+
+build:
+	go build -o bin/ ./cmd/seatrial
+
+demo: packages build
+	bin/seatrial test examples/flights
+
+test: packages
+	go test ./...
+	scripts/test-newest-postgres $(TOOLS)/postgres
+
+lint: $(LINT)
+	go build ./...
+	go vet ./...
+	$(LINT) run
+	cd bench && go vet ./... && $(LINT) run
+
+cross:
+	GOOS=linux GOARCH=arm64 go build ./...
+	GOOS=darwin GOARCH=arm64 go build ./...
+
+bench: packages
+	cd bench && go run .
+
+packages:
+	@scripts/install-packages
+
+$(LINT):
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	mv $(TOOLS)/golangci-lint $@
