@@ -13,7 +13,7 @@ demo: packages build
 	bin/seatrial test examples/flights
 
 test: packages
-	go test ./...
+	go test -count=1 ./...
 	scripts/test-newest-postgres $(TOOLS)/postgres
 
 lint: $(LINT)
