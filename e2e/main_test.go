@@ -27,9 +27,10 @@ var bin string
 func TestMain(m *testing.M) {
 	var err error
 	if bin, err = os.MkdirTemp("", "seatrial-e2e-"); err == nil {
-		output, failed := exec.Command("go", "build", "-o", bin, "../cmd/seatrial").CombinedOutput()
+		output, failed := exec.Command("go", "build", "-o", bin, "../cmd/seatrial", "./app").CombinedOutput()
 		fmt.Print(string(output))
-		err = errors.Join(failed, os.Chmod(bin, 0o755), os.Setenv(cache.Variable, filepath.Join(bin, "cache")))
+		err = errors.Join(failed, os.Chmod(bin, 0o755), os.Setenv(cache.Variable, filepath.Join(bin, "cache")),
+			os.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH")))
 	}
 	code := 1
 	if err == nil {
@@ -46,7 +47,6 @@ func TestScripts(t *testing.T) {
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("PATH", bin+string(filepath.ListSeparator)+env.Getenv("PATH"))
 			for _, name := range []string{cache.Variable, postgres.Variable} {
 				env.Setenv(name, os.Getenv(name))
 			}

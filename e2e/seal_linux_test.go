@@ -102,6 +102,24 @@ func TestSealLeavesNothingForTheNextTest(t *testing.T) {
 	}
 }
 
+func TestFixedPortsTakeTurnsWithoutASeal(t *testing.T) {
+	t.Parallel()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	dir := project(t, fmt.Sprintf(`
+-- seatrial.yaml --
+services: {api: {run: [app, -addr, %q], port: %d}}
+-- a.trial.yaml --
+tests:
+  - steps: &fresh [{http: "GET ${api.url}/count", expect: {body: "1"}}]
+  - {services: {db: {sqlite: {}}}, steps: *fresh}
+`, free.Addr(), free.Addr().(*net.TCPAddr).Port))
+	unsealed := modes()[1]
+	contains(t, exits(t, 3, unsealed.seatrial(t, dir, "test")), "is in use on this machine")
+	must(t, free.Close())
+	contains(t, exits(t, 0, unsealed.seatrial(t, dir, "test", "-j", "4", "--repeat", "5")), "\n10 passed\n")
+}
+
 // descendants returns the processes under pid.
 func descendants(pid string) (found []string) {
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,6 +16,11 @@ func addSelection(cmd *cobra.Command, s *runner.Selection) {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringSliceVar(&s.Tags, "tag", nil, "only tests with one of these `tags`; !tag leaves tests out")
 	cmd.Flags().StringVar(&s.Name, "run", "", "only tests whose name holds this text or matches this `regexp`")
+	addProfile(cmd, &s.Profile)
+}
+
+func addProfile(cmd *cobra.Command, profile *string) {
+	cmd.Flags().StringVar(profile, "profile", os.Getenv("SEATRIAL_PROFILE"), "replace services and variables with those of the project's profile of this `name`")
 }
 
 func orHere(paths []string) []string {

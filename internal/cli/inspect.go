@@ -25,7 +25,7 @@ func inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = target.Open(cmd.Context(), func(db service.Instance) error {
+			err = target.Open(cmd.Context(), func(db service.Database) error {
 				shell := inspect.Shell{Database: db, Out: os.Stdout}
 				defer shell.Close()
 				if cmd.Flags().Changed("command") {

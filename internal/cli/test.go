@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/runner"
+	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/up"
 )
 
 // reportFile is a report that is written at the end of a run.
@@ -28,6 +31,7 @@ type reportFile struct {
 
 func testCommand() *cobra.Command {
 	var options runner.Options
+	var watching, reuse bool
 	reports := []*reportFile{
 		{flag: "json", format: "JSON", write: (*report.Run).JSON},
 		{flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit},
@@ -47,7 +51,14 @@ func testCommand() *cobra.Command {
 			case options.Update && options.Repeat > 1:
 				return errors.New("--update and --repeat do not go together")
 			}
-			return runTests(cmd, options, slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" }))
+			reports = slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" })
+			switch {
+			case watching:
+				return watchTests(cmd.Context(), options)
+			case reuse:
+				return runTests(cmd.Context(), runInUp, options, reports)
+			}
+			return runTests(cmd.Context(), runner.Run, options, reports)
 		},
 	}
 	addSelection(cmd, &options.Selection)
@@ -58,13 +69,39 @@ func testCommand() *cobra.Command {
 	flags.IntVar(&options.Repeat, "repeat", 1, "run each test `n` times")
 	flags.BoolVar(&options.Update, "update", false, "rewrite rows and golden files with what the tests find")
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
+	flags.BoolVar(&watching, "watch", false, "after each change, rebuild and run the tests that it affects")
+	flags.BoolVar(&reuse, "reuse", false, "use the warm environments of seatrial up")
 	for _, r := range reports {
 		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
+	}
+	// Under --watch, a file that a run writes would be a change.
+	for _, other := range []string{"reuse", "update", "failed", "json", "junit"} {
+		cmd.MarkFlagsMutuallyExclusive("watch", other)
 	}
 	return cmd
 }
 
-func runTests(cmd *cobra.Command, options runner.Options, reports []*reportFile) error {
+// runFunc runs tests somewhere, and returns their exit code.
+type runFunc func(context.Context, runner.Options, event.Sink) int
+
+func runInUp(ctx context.Context, options runner.Options, sink event.Sink) int {
+	return up.Run(ctx, projectsOf(options.Paths)[0], options, sink)
+}
+
+// projectsOf returns the folder of the project that holds each path.
+func projectsOf(paths []string) (dirs []string) {
+	for _, path := range paths {
+		dir, isDir, _ := spec.Locate(path)
+		if !isDir {
+			dir = filepath.Dir(dir)
+		}
+		dir, _ = spec.ProjectDir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+func runTests(ctx context.Context, run runFunc, options runner.Options, reports []*reportFile) error {
 	console := os.Stdout
 	for _, r := range reports {
 		if err := r.open(); err != nil {
@@ -75,7 +112,7 @@ func runTests(cmd *cobra.Command, options runner.Options, reports []*reportFile)
 		}
 	}
 	live, gathered := report.NewConsole(console, os.Stderr), report.NewRun()
-	code := runner.Run(cmd.Context(), options, func(e event.Event) {
+	code := run(ctx, options, func(e event.Event) {
 		if live.Emit(e); len(reports) > 0 {
 			gathered.Emit(e)
 		}

@@ -56,7 +56,7 @@ func Run(ctx context.Context, box *sandbox.Sandbox, job Job) (sandbox.Exit, erro
 	select {
 	case <-process.Done():
 	case <-ctx.Done():
-		Stop(process, syscall.SIGTERM, stopTime)
+		process.Stop(syscall.SIGTERM, stopTime)
 		err = context.Cause(ctx)
 	}
 	r.finish()
@@ -65,14 +65,6 @@ func Run(ctx context.Context, box *sandbox.Sandbox, job Job) (sandbox.Exit, erro
 		return exit, tooMuch
 	}
 	return exit, errors.Join(err, startErr, r.inputErr)
-}
-
-// Stop signals a program, kills it if it is still there after the grace, and waits for it.
-func Stop(process *sandbox.Process, signal syscall.Signal, grace time.Duration) {
-	process.Signal(signal)
-	timer := time.AfterFunc(grace, func() { process.Signal(syscall.SIGKILL) })
-	defer timer.Stop()
-	<-process.Done()
 }
 
 type run struct {

@@ -18,11 +18,14 @@ type Log struct {
 	mu      sync.Mutex
 	text    []byte
 	dropped int64
+
+	searches []*Search
 }
 
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.search(p)
 	for part := range slices.Chunk(p, logTail) {
 		l.text = append(l.text, part...)
 		if excess := len(l.text) - logHead - logTail; excess > logTail {
@@ -36,7 +39,7 @@ func (l *Log) Write(p []byte) (int, error) {
 func (l *Log) Reset() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.text, l.dropped = nil, 0
+	l.text, l.dropped, l.searches = nil, 0, nil
 }
 
 // Bytes returns what was kept, with a note in place of the rest.

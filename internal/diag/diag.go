@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -61,15 +61,30 @@ func ByPlace(a, b error) int {
 	return cmp.Or(cmp.Compare(p.File, q.File), p.Line-q.Line, p.Column-q.Column)
 }
 
-var workDir = sync.OnceValues(os.Getwd)
+var workDir atomic.Pointer[string]
+
+func init() {
+	if dir, err := os.Getwd(); err == nil {
+		workDir.Store(&dir)
+	}
+}
+
+// Chdir changes the working folder, from which paths are spelled.
+func Chdir(dir string) error {
+	err := os.Chdir(dir)
+	if err == nil {
+		workDir.Store(&dir)
+	}
+	return err
+}
 
 // Rel spells path as a user would type it: from the working folder, unless
 // that is longer. The result still opens the same file.
 func Rel(path string) string {
-	dir, err := workDir()
-	if err != nil || !filepath.IsAbs(path) {
+	if workDir.Load() == nil || !filepath.IsAbs(path) {
 		return path
 	}
+	dir := *workDir.Load()
 	rel, err := filepath.Rel(dir, path)
 	if err != nil || len(rel) >= len(path) {
 		return path

@@ -7,17 +7,18 @@ package env
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
-	"time"
+	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/tidwall/gjson"
 
-	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/external"
 	"github.com/seatrial/seatrial/internal/service/postgres"
+	"github.com/seatrial/seatrial/internal/service/process"
 	"github.com/seatrial/seatrial/internal/service/sqlite"
 	"github.com/seatrial/seatrial/internal/spec"
 )
@@ -25,6 +26,8 @@ import (
 var kinds = map[string]service.Kind{
 	spec.Postgres: postgres.Kind{},
 	spec.SQLite:   sqlite.Kind{},
+	spec.Process:  process.Kind{},
+	spec.External: external.Kind{},
 }
 
 // An Environment serves one test at a time.
@@ -32,57 +35,115 @@ type Environment struct {
 	Box      *sandbox.Sandbox
 	Environ  []string // of commands
 	Services []*Service
+	Saved    Saved // by the setup, and by the current test
 
+	seed *seed
 	bin  string
 	pool *pool
+	loan
+
+	mu    sync.Mutex
+	alive context.Context // ends, with a [*Death], when a service does
+	die   context.CancelCauseFunc
 }
+
+// Saved is the variables that steps have saved, each as JSON.
+type Saved map[string]string
 
 // Service is a running service.
 type Service struct {
-	*service.Template
+	*spec.Service
 	service.Instance
+	Template *service.Template
 
-	session service.Session
+	port     int
+	version  string // of its program, when it was started
+	switched bool   // the current test has stopped or started it
+	stopped  bool
+	session  service.Session
 }
 
-func boot(ctx context.Context, host service.Host, templates []*service.Template) (*Environment, error) {
-	box, err := host.Launcher.Start()
-	if err != nil {
-		return nil, err
-	}
-	e := &Environment{Box: box, Environ: command.Environ(box, host.Path), bin: host.Bin}
-	// One by one, so that the first Postgres always has the usual port.
-	for _, t := range templates {
-		instance, err := kinds[t.Kind].Start(ctx, box, t, nil)
-		if err != nil {
-			e.close()
-			return nil, fmt.Errorf("start %s: %w", t.Name, err)
-		}
-		e.Services = append(e.Services, &Service{Template: t, Instance: instance})
-	}
-	return e, nil
+// Death is the end of a service that nobody stopped.
+type Death struct {
+	Service *spec.Service
+	Err     error
 }
 
-func (e *Environment) service(name string) *Service {
-	return e.Services[slices.IndexFunc(e.Services, func(s *Service) bool { return s.Name == name })]
+func (d *Death) Error() string { return d.Err.Error() }
+
+// revive forgets the deaths so far.
+func (e *Environment) revive() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.alive, e.die = context.WithCancelCause(context.Background())
+	e.Saved = maps.Clone(e.seed.saved)
+}
+
+// Alive returns a context that ends, with a [*Death], when a service does.
+func (e *Environment) Alive() context.Context {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.alive
+}
+
+func (e *Environment) died(s *spec.Service, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.die(&Death{s, err})
+}
+
+// Service returns the service of that name, or nil.
+func (e *Environment) Service(name string) *Service {
+	if i := slices.IndexFunc(e.Services, func(s *Service) bool { return s.Name == name }); i >= 0 {
+		return e.Services[i]
+	}
+	return nil
 }
 
 // Resolve is a [spec.Resolver].
 func (e *Environment) Resolve(ref spec.Ref) string {
-	switch ref {
-	case spec.WorkDir:
+	switch {
+	case ref == spec.WorkDir:
 		return e.Box.Work()
-	case spec.BinDir:
+	case ref == spec.BinDir:
 		return e.bin
+	case ref.Scope != spec.Saved:
+		return e.Service(ref.Scope).Field(ref.Name)
 	}
-	return e.service(ref.Scope).Field(ref.Name)
+	if value := gjson.Parse(e.Saved[ref.Name]); !ref.AsJSON && (value.Type == gjson.String || value.Type == gjson.Null) {
+		return value.Str
+	}
+	return e.Saved[ref.Name]
+}
+
+// Variables returns the addresses of the services as environment variables.
+func (e *Environment) Variables() (variables []string) {
+	var databases []string
+	for _, s := range e.Services {
+		for _, field := range s.Fields() {
+			variables = append(variables, variableName(s.Name, field)+s.Field(field))
+		}
+		if s.IsDatabase() {
+			databases = append(databases, "DATABASE_URL="+s.Field("url"))
+		}
+	}
+	for name := range e.Saved {
+		variables = append(variables, variableName(spec.Saved, name)+e.Resolve(spec.Ref{Scope: spec.Saved, Name: name}))
+	}
+	if len(databases) == 1 {
+		variables = append(variables, databases...)
+	}
+	return variables
+}
+
+func variableName(scope, name string) string {
+	return strings.ToUpper(strings.ReplaceAll("seatrial_"+scope+"_"+name+"=", "-", "_"))
 }
 
 // Session returns the test's connection to a database. It lasts from step to step.
-func (e *Environment) Session(ctx context.Context, name string) (service.Session, error) {
-	s := e.service(name)
+func (s *Service) Session(ctx context.Context) (service.Session, error) {
 	if s.session == nil {
-		session, err := s.Connect(ctx)
+		session, err := s.Instance.(service.Database).Connect(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -91,52 +152,26 @@ func (e *Environment) Session(ctx context.Context, name string) (service.Session
 	return s.session, nil
 }
 
-// Err reports the services that have ended by themselves.
-func (e *Environment) Err() error {
-	var errs []error
-	for _, s := range e.Services {
-		if err := s.Err(); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.Name, err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// Halt ends all that the test started, so that the services can be saved.
-func (e *Environment) Halt(ctx context.Context) error {
-	e.disconnect()
-	return e.Box.Sweep(ctx)
-}
-
-func (e *Environment) disconnect() {
-	for _, s := range e.Services {
-		if s.session != nil {
-			s.session.Close()
-			s.session = nil
-		}
+// Disconnect ends the test's connection, so that its next statement gets a new one.
+func (s *Service) Disconnect() {
+	if s.session != nil {
+		s.session.Close()
+		s.session = nil
 	}
 }
 
-const rewindTime = 2 * time.Minute
+// Stopped reports whether the test has stopped the service.
+func (s *Service) Stopped() bool { return s.stopped }
 
-func (e *Environment) rewind(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, rewindTime)
-	defer cancel()
-	e.disconnect()
-	if err := e.Box.Reset(ctx); err != nil {
-		return err
-	}
-	var group errgroup.Group
-	for _, s := range e.Services {
-		group.Go(func() error { return s.Rewind(ctx) })
-	}
-	return group.Wait()
+// Stop stops the service for the test. Its state stays.
+func (s *Service) Stop() error {
+	s.Disconnect()
+	s.switched, s.stopped = true, true
+	return s.Instance.(service.Switch).Stop()
 }
 
-func (e *Environment) close() {
-	e.disconnect()
-	for _, s := range e.Services {
-		s.Close()
-	}
-	e.Box.Close()
+// Start starts a service that was stopped, and waits until it is ready.
+func (s *Service) Start(ctx context.Context) error {
+	s.stopped = false
+	return s.Instance.(service.Switch).Start(ctx)
 }

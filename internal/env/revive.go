@@ -10,7 +10,7 @@ import (
 )
 
 // Revive starts a database as a failed test left it, in a sandbox of its own.
-func Revive(ctx context.Context, t *service.Template, patch io.Reader) (_ service.Instance, stop func(), err error) {
+func Revive(ctx context.Context, t *service.Template, patch io.Reader) (_ service.Database, stop func(), err error) {
 	kind, known := kinds[t.Kind]
 	if !known {
 		return nil, nil, fmt.Errorf("a later version of Seatrial kept this %s database", t.Kind)
@@ -23,10 +23,21 @@ func Revive(ctx context.Context, t *service.Template, patch io.Reader) (_ servic
 	if err != nil {
 		return nil, nil, err
 	}
-	instance, err := kind.Start(ctx, box, t, patch)
+	const usualPort = 5432
+	port, err := box.Port(usualPort)
+	var instance service.Instance
+	if err == nil {
+		instance, err = kind.New(service.Place{Box: box, Port: port}, t)
+	}
 	if err != nil {
 		box.Close()
 		return nil, nil, err
 	}
-	return instance, func() { instance.Close(); box.Close() }, nil
+	stop = func() { instance.Close(); box.Close() }
+	db := instance.(service.Evidence)
+	if err := db.Revive(ctx, patch); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return db, stop, nil
 }

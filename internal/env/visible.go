@@ -33,6 +33,11 @@ func Visible(tests []*spec.Test) []string {
 			if clients, _ := kinds[s.Kind].Clients(s); len(clients) > 0 {
 				add(sandbox.Installation(filepath.Dir(clients[0])))
 			}
+			if s.Program != nil {
+				for _, input := range s.Program.Inputs {
+					add(input)
+				}
+			}
 			for _, step := range s.Init {
 				for _, input := range step.Inputs {
 					add(input)

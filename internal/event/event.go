@@ -14,12 +14,13 @@ const Format = 1
 
 // Event is one thing that happened. Exactly one field but Time is set.
 type Event struct {
-	Time         time.Time `json:"time"`
-	Phase        string    `json:"phase,omitempty"` // what the run does before its first test
-	RunStarted   *Start    `json:"run_started,omitempty"`
-	TestStarted  *Test     `json:"test_started,omitempty"`
-	TestFinished *Result   `json:"test_finished,omitempty"`
-	RunFinished  *Summary  `json:"run_finished,omitempty"` // always the last
+	Time         time.Time     `json:"time"`
+	Phase        string        `json:"phase,omitempty"` // what the run does before its first test
+	RunStarted   *Start        `json:"run_started,omitempty"`
+	Booted       []ServiceBoot `json:"booted,omitempty"` // the first environment of a pool
+	TestStarted  *Test         `json:"test_started,omitempty"`
+	TestFinished *Result       `json:"test_finished,omitempty"`
+	RunFinished  *Summary      `json:"run_finished,omitempty"` // always the last
 }
 
 // A Sink takes the events of a run, one at a time.
@@ -30,6 +31,14 @@ type Start struct {
 	Format   int    `json:"format"`
 	Tests    int    `json:"tests"`
 	Unsealed string `json:"unsealed,omitempty"` // why, if it is
+}
+
+// ServiceBoot is when a service began to start and when it was ready, in seconds from the start of its sandbox.
+type ServiceBoot struct {
+	Name  string   `json:"name"`
+	After []string `json:"after,omitempty"`
+	Began float64  `json:"began"`
+	Ready float64  `json:"ready"`
 }
 
 // Test names one run of a test.
@@ -62,6 +71,9 @@ type Result struct {
 	// Reason says why a test was skipped, or was cut short with the run.
 	Reason string `json:"reason,omitempty"`
 	NotRun bool   `json:"not_run,omitempty"` // the run ended before the test did
+
+	Kept     []string `json:"kept,omitempty"`     // services that earlier tests may have used
+	External []string `json:"external,omitempty"` // services that make the test not hermetic
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`

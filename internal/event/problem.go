@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
@@ -19,7 +20,21 @@ func Quoted(err error) []Problem {
 	return problems
 }
 
+// Problems is an error that has been described already.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	var text strings.Builder
+	for _, p := range ps {
+		text.WriteString(p.Pos.String() + ": " + p.Title + "\n" + p.Detail + "\n")
+	}
+	return strings.TrimSpace(text.String())
+}
+
 func problemsOf(err error) (problems []Problem) {
+	if described, ok := err.(Problems); ok { //nolint:errorlint // a joined error is taken apart below
+		return slices.Clone(described)
+	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, err := range joined.Unwrap() {
 			problems = append(problems, problemsOf(err)...)
@@ -36,7 +51,7 @@ func problemsOf(err error) (problems []Problem) {
 
 // quote adds the line that the problem names, if that is one of plain text.
 func (p *Problem) quote() {
-	if info, err := os.Stat(p.Pos.File); err != nil || !info.Mode().IsRegular() || p.Pos.Line == 0 {
+	if info, err := os.Stat(p.Pos.File); err != nil || !info.Mode().IsRegular() || p.Pos.Line == 0 || p.Source != nil {
 		return
 	}
 	file, err := os.Open(p.Pos.File)

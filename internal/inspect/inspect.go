@@ -110,7 +110,7 @@ func choose(kept []runs.Kept, pattern string) (runs.Kept, error) {
 }
 
 // Open starts a copy of the database, for as long as use runs.
-func (t Target) Open(ctx context.Context, use func(service.Instance) error) error {
+func (t Target) Open(ctx context.Context, use func(service.Database) error) error {
 	return t.Kept.Open(t.Database, func(template *service.Template, patch io.Reader) error {
 		instance, stop, err := env.Revive(ctx, template, patch)
 		if err != nil {

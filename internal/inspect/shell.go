@@ -21,7 +21,7 @@ import (
 
 // Shell runs SQL in a database, and prints the results.
 type Shell struct {
-	Database service.Instance
+	Database service.Database
 	Out      io.Writer
 
 	session service.Session

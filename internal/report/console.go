@@ -27,16 +27,17 @@ type Console struct {
 	start   time.Time
 	done    chan struct{}
 
-	mu       sync.Mutex
-	buffer   *bufio.Writer
-	drawn    bool // the line of progress is on the screen
-	phase    string
-	total    int
-	counts   event.Counts
-	running  []*event.Test
-	unsealed string
-	shared   map[string]bool // the causes that have been shown
-	notRun   map[string]int  // by reason
+	mu             sync.Mutex
+	buffer         *bufio.Writer
+	drawn          bool // the line of progress is on the screen
+	phase          string
+	total          int
+	counts         event.Counts
+	running        []*event.Test
+	unsealed       string
+	shared         map[string]bool // the causes that have been shown
+	notRun         map[string]int  // by reason
+	kept, external []string
 }
 
 func isTerminal(file *os.File) bool {
@@ -123,6 +124,7 @@ func (c *Console) Emit(e event.Event) {
 
 func (c *Console) result(r *event.Result) {
 	name := oneLine(r.File) + ": " + nameOf(r.Test)
+	c.kept, c.external = union(c.kept, r.Kept), union(c.external, r.External)
 	switch {
 	case r.NotRun:
 		c.notRun[r.Reason]++
@@ -141,6 +143,10 @@ func (c *Console) result(r *event.Result) {
 	}
 }
 
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
+}
+
 func (c *Console) summary(s *event.Summary) {
 	c.print("")
 	_ = c.buffer.Flush()
@@ -156,6 +162,12 @@ func (c *Console) summary(s *event.Summary) {
 	}
 	if c.unsealed != "" {
 		c.print(c.palette.paint(yellow, "unsealed") + ": " + c.unsealed + ", so the tests could reach the network and the machine\n")
+	}
+	if c.kept != nil {
+		c.print(c.palette.paint(yellow, "kept") + " from test to test: " + strings.Join(c.kept, ", ") + "\n")
+	}
+	if c.external != nil {
+		c.print(c.palette.paint(yellow, "not hermetic") + ": tests used the external " + strings.Join(c.external, ", ") + "\n")
 	}
 	if s.Skipped == s.Total() {
 		c.print("every test was skipped, so nothing was checked\n")

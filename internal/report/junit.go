@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/seatrial/seatrial/internal/event"
 )
@@ -87,9 +88,18 @@ func (r *Run) JUnit(w io.Writer) error {
 func (r *Run) newSuite(name string) *junitSuite {
 	suite := &junitSuite{Name: name, Timestamp: r.Started.Format("2006-01-02T15:04:05")}
 	if r.Unsealed != "" {
-		suite.Properties = &[]junitProperty{{"unsealed", r.Unsealed}}
+		suite.note("unsealed", r.Unsealed)
 	}
 	return suite
+}
+
+func (s *junitSuite) note(name, value string) {
+	if s.Properties == nil {
+		s.Properties = &[]junitProperty{}
+	}
+	if property := (junitProperty{name, value}); !slices.Contains(*s.Properties, property) {
+		*s.Properties = append(*s.Properties, property)
+	}
 }
 
 func (c *junitCounts) count(result *event.Result) {
@@ -105,6 +115,12 @@ func (c *junitCounts) count(result *event.Result) {
 
 func (s *junitSuite) add(result *event.Result) {
 	s.count(result)
+	for _, name := range result.Kept {
+		s.note("kept", name)
+	}
+	for _, name := range result.External {
+		s.note("not hermetic", name)
+	}
 	message := &junitMessage{Message: oneLine(result.Reason)}
 	if len(result.Problems) > 0 {
 		message = &junitMessage{heading(result.Problems[0]), palette(false).failure(result)}

@@ -10,12 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/diag"
-	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/feed"
-	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -27,18 +24,19 @@ type Options struct {
 	FailFast bool
 	Update   bool
 	Sealed   bool // an unsealed run is an error
+	Affected bool // leave out the tests that have passed in the workspace, unless a change affects them
 }
 
 // run is the state that the tests of a run share.
 type run struct {
 	Options
+	*Workspace
 	sink     event.Sink
-	cache    *cache.Cache
-	launcher *sandbox.Launcher
 	projects map[*spec.Project]*project
 	slices   feed.Files
 
 	mu      sync.Mutex // held while emitting
+	over    bool
 	summary event.Summary
 	shared  map[string][]event.Problem
 	updates updates
@@ -47,13 +45,28 @@ type run struct {
 // invalid is a fault in what the user gave, found before any test ran.
 type invalid struct{ error }
 
+// Run runs the selected tests in a workspace of their own.
+func Run(ctx context.Context, options Options, sink event.Sink) int {
+	return Once().Run(ctx, options, sink)
+}
+
+func (w *Workspace) newRun(options Options, sink event.Sink) *run {
+	return &run{Options: options, Workspace: w, sink: sink, projects: map[*spec.Project]*project{}, shared: map[string][]event.Problem{}}
+}
+
 // Run runs the selected tests, and returns the exit code. Whatever happens,
 // and even if ctx ends, the last event is the summary.
-func Run(ctx context.Context, options Options, sink event.Sink) int {
-	start := time.Now()
-	r := &run{Options: options, sink: sink, projects: map[*spec.Project]*project{}, shared: map[string][]event.Problem{}}
-	err := r.run(ctx)
-	r.conclude(err, start)
+func (w *Workspace) Run(ctx context.Context, options Options, sink event.Sink) int {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	start, r := time.Now(), w.newRun(options, sink)
+	r.conclude(r.run(ctx), start)
+	if w.oneRun {
+		r.conclude(w.Close(), start)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.over = true
 	// A run is recorded up to its last event, so a failure to do that can only amend that event.
 	var unrecorded []error
 	for _, p := range r.projects {
@@ -94,19 +107,19 @@ func (r *run) run(ctx context.Context) error {
 	if err != nil {
 		return invalid{err}
 	}
-	if r.cache, err = cache.Open(); err != nil {
+	if err := r.open(tests); err != nil {
 		return err
 	}
-	defer r.cache.Close()
-	if r.launcher, err = sandbox.NewLauncher(append(env.Visible(tests), r.cache.Root())); err != nil {
-		return err
-	}
-	defer r.launcher.Close()
 	if r.Sealed && r.launcher.Unsealed != "" {
 		return fmt.Errorf("--sealed is given, but %s", r.launcher.Unsealed)
 	}
 	if err := r.prepare(ctx, tests); err != nil && ctx.Err() == nil {
 		return err
+	}
+	if r.Affected {
+		if tests = r.affected(tests); len(tests) == 0 {
+			return nil
+		}
 	}
 	start := &event.Start{Format: event.Format, Tests: len(tests) * r.Repeat, Unsealed: r.launcher.Unsealed}
 	for _, p := range r.projects {
@@ -116,13 +129,14 @@ func (r *run) run(ctx context.Context) error {
 	}
 	r.emit(nil, event.Event{RunStarted: start})
 	r.schedule(ctx, tests)
+	r.pools.Settle(r.Prune)
 	r.summary.Updated, err = r.updates.write()
 	return err
 }
 
 // prepare cuts the slices while the projects build.
 func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
-	var builds []*project
+	var needed []*project
 	for _, test := range tests {
 		p := r.projects[test.Project]
 		if p == nil {
@@ -132,8 +146,11 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 			}
 			r.projects[test.Project] = p
 		}
-		if test.Skip == "" && p.Build != nil && !p.needsBuild {
-			p.needsBuild, builds = true, append(builds, p)
+		if test.Skip != "" {
+			continue
+		}
+		if p.tests = append(p.tests, test); len(p.tests) == 1 {
+			needed = append(needed, p)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -147,9 +164,11 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 			return err
 		})
 	}
-	for _, p := range builds {
+	for _, p := range needed {
 		r.emit(nil, event.Event{Phase: "building"})
-		p.buildErr = p.build(ctx)
+		if p.err = p.prepare(ctx); !r.oneRun {
+			p.versions = p.survey(r.Profile)
+		}
 	}
 	return group.Wait()
 }
@@ -158,8 +177,10 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 func (r *run) emit(p *project, e event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e.Time = time.Now()
-	if p != nil {
+	if e.Time = time.Now(); r.over {
+		return // an environment on standby may boot after its run
+	}
+	if p != nil && p.record != nil {
 		p.record.Record(e)
 	}
 	r.sink(e)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,15 +21,18 @@ type job struct {
 	ticket  env.Ticket
 }
 
+var errFailFast = errors.New("--fail-fast ended the run")
+
 // schedule gives every test a verdict. Those that share a pool run together, so that few pools are alive at once.
 func (r *run) schedule(ctx context.Context, tests []*spec.Test) {
-	pools := env.NewPools(ctx, r.Jobs)
-	defer pools.Close()
+	// --fail-fast ends the waiting for environments, but not the tests that have one.
+	starting, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	jobs, turns := make([]job, len(tests)), map[env.Ticket]int{}
 	for i, test := range tests {
 		jobs[i] = job{Test: test, index: i, project: r.projects[test.Project]}
-		if test.Skip == "" && jobs[i].project.buildErr == nil {
-			jobs[i].ticket = pools.Book(jobs[i].project.host, test.Services, r.Repeat)
+		if test.Skip == "" && jobs[i].project.err == nil {
+			jobs[i].ticket = r.pools.Book(r.plan(test), r.Repeat, r.Jobs)
 		}
 		if _, seen := turns[jobs[i].ticket]; !seen {
 			turns[jobs[i].ticket] = i
@@ -37,23 +41,16 @@ func (r *run) schedule(ctx context.Context, tests []*spec.Test) {
 	slices.SortStableFunc(jobs, func(a, b job) int { return turns[a.ticket] - turns[b.ticket] })
 
 	var next atomic.Int64
-	var stopped atomic.Bool
 	var workers sync.WaitGroup
 	for range min(r.Jobs, len(jobs)*r.Repeat) {
 		workers.Go(func() {
 			for n := int(next.Add(1) - 1); n < len(jobs)*r.Repeat; n = int(next.Add(1) - 1) {
 				j := jobs[n/r.Repeat]
 				result := &event.Result{Test: r.describe(j, n%r.Repeat)}
-				switch {
-				case j.Skip != "":
+				if j.Skip != "" {
 					result.Verdict, result.Reason = event.Skipped, j.Skip
-				case stopped.Load():
-					result.Verdict, result.Reason, result.NotRun = event.Skipped, "--fail-fast ended the run", true
-				default:
-					r.try(ctx, j, result)
-					if r.FailFast && result.Verdict != event.Passed && !result.NotRun {
-						stopped.Store(true)
-					}
+				} else if r.try(ctx, starting, j, result); r.FailFast && result.Verdict != event.Passed {
+					stop(errFailFast)
 				}
 				r.finish(j, result)
 			}
@@ -75,6 +72,7 @@ func (r *run) finish(j job, result *event.Result) {
 	r.summary.Add(result.Verdict)
 	if result.Verdict != event.Skipped && !result.NotRun {
 		j.project.record.Judge(idOf(j.Test), result.Verdict != event.Passed)
+		j.project.remember(j.Test, result.Verdict == event.Passed)
 	}
 	r.mu.Unlock()
 	r.emit(j.project, event.Event{TestFinished: result})

@@ -19,6 +19,8 @@ type Selection struct {
 	Tags   []string // a test needs one of them, and none of those that start with !
 	Name   string   // part of a name, or a regular expression
 	Failed bool
+
+	Profile string
 }
 
 // Check returns the selected tests, if they have no fault that shows without running anything.
@@ -31,7 +33,7 @@ func Check(s Selection) ([]*spec.Test, error) {
 }
 
 func (s Selection) load(update bool) ([]*spec.Test, error) {
-	tests, err := spec.Load(s.Paths)
+	tests, err := spec.Load(s.Paths, s.Profile)
 	for _, filter := range []func([]*spec.Test) ([]*spec.Test, error){s.byTag, s.byName, s.byFailure} {
 		if err == nil {
 			tests, err = filter(tests)
@@ -124,10 +126,11 @@ func idOf(test *spec.Test) runs.ID {
 }
 
 func slicesOf(tests []*spec.Test) (all []*feed.Slice) {
+	seen := map[*feed.Slice]bool{}
 	for _, test := range tests {
-		for _, step := range test.Steps {
-			if test.Skip == "" && step.Run != nil && step.Run.Stdin.Slice != nil {
-				all = append(all, step.Run.Stdin.Slice)
+		for _, step := range slices.Concat(test.Setup.Steps, test.Steps) {
+			if s := step.Slice(); test.Skip == "" && s != nil && !seen[s] {
+				all, seen[s] = append(all, s), true
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -11,17 +12,26 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/shell"
+	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/step"
 )
 
 // try runs a test once, and fills in its result.
-func (r *run) try(ctx context.Context, j job, result *event.Result) {
+func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 	result.Verdict = event.Aborted
-	err := errors.Join(context.Cause(ctx), j.project.buildErr)
+	for _, s := range j.Services {
+		if s.Kind == spec.External {
+			result.External = append(result.External, s.Name)
+		} else if s.Program != nil && s.Program.Keep {
+			result.Kept = append(result.Kept, s.Name)
+		}
+	}
+	err := cmp.Or(context.Cause(starting), j.project.err)
 	var environment *env.Environment
 	if err == nil {
-		environment, err = j.ticket.Lease(ctx)
+		environment, err = j.ticket.Lease(starting)
 	}
 	if err == nil {
 		defer environment.Release()
@@ -31,6 +41,8 @@ func (r *run) try(ctx context.Context, j job, result *event.Result) {
 	case err == nil:
 	case ctx.Err() != nil:
 		result.Reason, result.NotRun = context.Cause(ctx).Error(), true
+	case errors.Is(err, errFailFast):
+		result.Verdict, result.Reason, result.NotRun = event.Skipped, err.Error(), true
 	default:
 		result.Problems = r.sharedProblems(err)
 	}
@@ -40,7 +52,7 @@ func (r *run) judge(ctx context.Context, j job, environment *env.Environment, re
 	r.emit(nil, event.Event{TestStarted: &result.Test})
 	start := time.Now()
 	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update}
-	err := trial.Run(ctx)
+	err := trial.Run(ctx, j.Steps)
 	if result.Seconds = time.Since(start).Seconds(); err != nil {
 		return err
 	}
@@ -53,6 +65,9 @@ func (r *run) judge(ctx context.Context, j job, environment *env.Environment, re
 		result.Verdict = event.Failed
 	}
 	result.Problems, result.Rerun = trial.Problems, commandFor("test", j)
+	if r.Profile != "" {
+		result.Rerun += " " + shell.Join("--profile", r.Profile)
+	}
 	if err := keepEvidence(ctx, j, trial, result); err != nil {
 		result.NotKept, _, _ = strings.Cut(err.Error(), "\n")
 	}
@@ -77,9 +92,11 @@ func keepEvidence(ctx context.Context, j job, trial *step.Trial, result *event.R
 	addLog("test.steps", trial.Log.Bytes())
 	for _, s := range trial.Env.Services {
 		addLog(s.Name, s.Log())
-		err := evidence.AddDatabase(s.Template, s.Save)
-		if errs = append(errs, err); err == nil {
-			result.Inspect = commandFor("inspect", j)
+		if db, ok := s.Instance.(service.Evidence); ok {
+			err := evidence.AddDatabase(s.Template, db.Save)
+			if errs = append(errs, err); err == nil {
+				result.Inspect = commandFor("inspect", j)
+			}
 		}
 	}
 	return errors.Join(errs...)
@@ -107,9 +124,9 @@ func (r *run) sharedProblems(err error) []event.Problem {
 	problems := event.Quoted(err)
 	for i := range problems {
 		problems[i].Shared = true
-		if setUp, ok := errors.AsType[*env.SetUpError](err); ok && problems[i].Pos.File == "" {
-			problems[i].Pos = setUp.Service.Pos
-		}
+	}
+	if r.launcher.Unsealed == "" {
+		step.ExplainSeal(problems)
 	}
 	r.shared[err.Error()] = problems
 	return problems

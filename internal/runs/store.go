@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/seatrial/seatrial/internal/cache"
+	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -135,6 +136,28 @@ func (s Store) Clean() (freed int64, err error) {
 		return errors.Join(errs...)
 	})
 	return max(before-cache.Size(s.dir), 0), err
+}
+
+// Replay visits the events of each kept run, from the oldest.
+func (s Store) Replay(visit func(run int, e event.Event)) error {
+	for _, number := range s.numbers() {
+		file, err := os.Open(filepath.Join(s.runDir(number), eventsFile))
+		if err != nil {
+			continue // another run has just removed it
+		}
+		// One that was killed, or is still running, may end in the middle of a line.
+		for events := json.NewDecoder(file); err == nil; {
+			var e event.Event
+			if err = events.Decode(&e); err == nil && e.RunStarted != nil && e.RunStarted.Format > event.Format {
+				_ = file.Close()
+				return fmt.Errorf("a later version of Seatrial wrote %s", file.Name())
+			} else if err == nil {
+				visit(number, e)
+			}
+		}
+		_ = file.Close()
+	}
+	return nil
 }
 
 // ID tells a test from the others in its project.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -50,7 +51,7 @@ func (w *warden) start(req request, files []*os.File) error {
 		return fmt.Errorf("cannot start %s: %w", command.Args[0], err)
 	}
 	w.children[pid] = child{request: req.ID, service: command.Service}
-	if command.Service == 0 && !w.sealed {
+	if !w.sealed {
 		w.groups = append(w.groups, pid)
 	}
 	select {
@@ -92,15 +93,19 @@ func isProgram(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-func (w *warden) signal(request uint64, signal syscall.Signal) {
+func (w *warden) signal(req request) error {
+	if req.Group > 1 {
+		return unix.Kill(-req.Group, req.Signal)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for pid, child := range w.children {
 		// A program that has left its group is signalled alone.
-		if child.request == request && unix.Kill(-pid, signal) != nil {
-			_ = unix.Kill(pid, signal)
+		if child.request == req.Process && unix.Kill(-pid, req.Signal) != nil {
+			_ = unix.Kill(pid, req.Signal)
 		}
 	}
+	return nil
 }
 
 // awaitChildren reports each child's end as it comes.
@@ -133,7 +138,7 @@ func (w *warden) reap() (left bool) {
 		if status.Signaled() {
 			exit = Exit{Code: 128 + int(status.Signal()), Signal: status.Signal()}
 		}
-		ended = append(ended, reply{ID: child.request, Exit: exit})
+		ended = append(ended, reply{ID: child.request, Exit: exit, Group: pid})
 	}
 	for _, r := range ended {
 		r.Fresh = w.sealed && !left && w.scratch.untouched() && !w.ipc.renewed && !w.ipc.used()
@@ -145,8 +150,11 @@ func (w *warden) reap() (left bool) {
 // sweep kills children until only services are left. The warden adopts the
 // children of each that dies, so this reaches a whole tree, daemons included.
 func (w *warden) sweep() error {
-	killGroups(w.groups)
-	w.groups = w.groups[:0]
+	w.mu.Lock()
+	isService := func(group int) bool { return w.children[group].service != 0 }
+	killGroups(slices.DeleteFunc(slices.Clone(w.groups), isService))
+	w.groups = slices.DeleteFunc(w.groups, func(group int) bool { return !isService(group) })
+	w.mu.Unlock()
 	for deadline := time.Now().Add(sweepTime); w.reap(); pause() {
 		strays, err := w.killStrays()
 		if err != nil || strays == 0 {
@@ -170,12 +178,13 @@ func (w *warden) killStrays() (strays int, err error) {
 	defer w.mu.Unlock()
 	pids, err := listChildren()
 	for _, pid := range pids {
-		if w.children[pid].service != 0 {
+		group, _ := unix.Getpgid(pid)
+		if w.children[pid].service != 0 || w.children[group].service != 0 {
 			continue
 		}
 		strays++
 		// Killing the group too outruns a program that keeps forking.
-		if group, err := unix.Getpgid(pid); err == nil && group != os.Getpid() && group > 1 && w.children[group].service == 0 {
+		if group != os.Getpid() && group > 1 {
 			_ = unix.Kill(-group, unix.SIGKILL)
 		}
 		_ = unix.Kill(pid, unix.SIGKILL)

@@ -25,6 +25,8 @@ const (
 	opListen
 	opSweep
 	opReset
+	opUsage
+	opAlias
 )
 
 // request goes from the runner to the warden. Each gets one reply.
@@ -40,6 +42,7 @@ type request struct {
 	Stdio   [3]bool // which standard files come with it
 
 	Process uint64
+	Group   int // signal this group instead, whose first process has ended
 	Signal  syscall.Signal
 
 	Network, Address string
@@ -52,6 +55,8 @@ type reply struct {
 	Gone    bool
 	Dir     string
 	Exit    Exit
+	Group   int
+	Usage   Usage
 	Fresh   bool // with this program's end, there is nothing to reset
 }
 

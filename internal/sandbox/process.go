@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -90,4 +92,28 @@ func (p *Process) Wait() (Exit, error) {
 // Signal signals the program's process group, if the program still runs.
 func (p *Process) Signal(signal syscall.Signal) {
 	_, _ = p.box.send(request{Op: opSignal, Process: p.id, Signal: signal}, nil, func(reply, []*os.File) {})
+}
+
+// Stop signals the program's group, kills the program if it is still there after the grace, and waits for it.
+func (p *Process) Stop(signal syscall.Signal, grace time.Duration) {
+	p.Signal(signal)
+	timer := time.AfterFunc(grace, func() { p.Signal(syscall.SIGKILL) })
+	defer timer.Stop()
+	<-p.done
+}
+
+// StopGroup is like Stop, but goes on until the rest of the group has ended
+// too: a shell ends at once, and the server that it started takes longer.
+func (p *Process) StopGroup(signal syscall.Signal, grace time.Duration) {
+	start, long := time.Now(), p.Ended()
+	p.Stop(signal, grace)
+	// The ID of a group that ended long ago may be another's by now.
+	for next := syscall.Signal(0); !long && p.reply.Group > 0 && time.Since(start) < grace+sweepTime; time.Sleep(time.Millisecond) {
+		if time.Since(start) > grace {
+			next = syscall.SIGKILL
+		}
+		if _, _, err := p.box.call(context.Background(), request{Op: opSignal, Group: p.reply.Group, Signal: next}); err != nil {
+			return
+		}
+	}
 }

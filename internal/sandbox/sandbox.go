@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // ErrGone reports a sandbox that has ended.
@@ -75,6 +76,14 @@ func (s *Sandbox) State(service string) (Folder, error) {
 	return folder, os.MkdirAll(folder.Outside, 0o755)
 }
 
+// FromOutside rewrites the paths of the sandbox's private folder in text, for any program of this user.
+func (s *Sandbox) FromOutside(text string) string {
+	if !s.sealed {
+		return text
+	}
+	return strings.ReplaceAll(text, s.dir+"/", fmt.Sprintf("/proc/%d/fd/%d/", os.Getpid(), s.handle.Fd()))
+}
+
 // Port returns a TCP port for a service: behind a seal the usual one, or the
 // next after it; otherwise one that is free on the machine just now.
 func (s *Sandbox) Port(usual int) (int, error) {
@@ -124,6 +133,27 @@ func (s *Sandbox) socket(ctx context.Context, req request) (*os.File, error) {
 	}
 	return files[0], nil
 }
+
+// Alias makes a host's name stand for a loopback address, inside the seal.
+func (s *Sandbox) Alias(ctx context.Context, name, address string) error {
+	_, _, err := s.call(ctx, request{Op: opAlias, Address: address + " " + name})
+	return err
+}
+
+// Usage is what the programs in a sandbox have taken. It is zero where that cannot be told.
+type Usage struct {
+	CPU    time.Duration
+	Memory int64
+}
+
+// Usage measures the programs that are running, with the children that they have waited for.
+func (s *Sandbox) Usage(ctx context.Context) Usage {
+	r, _, _ := s.call(ctx, request{Op: opUsage})
+	return r.Usage
+}
+
+// Ping returns once the warden has dealt with every earlier request.
+func (s *Sandbox) Ping(ctx context.Context) { _, _, _ = s.call(ctx, request{Op: opSignal}) }
 
 // Sweep ends every program but the services, with all that it forked.
 func (s *Sandbox) Sweep(ctx context.Context) error {

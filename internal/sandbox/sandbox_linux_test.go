@@ -30,7 +30,8 @@ func TestDialAndListenCrossTheSeal(t *testing.T) {
 		listener, err := box.Listen(t.Context(), "tcp", "127.0.0.1:80")
 		must(t, err)
 		defer listener.Close()
-		process, err := box.Start(Command{Args: []string{"bash", "-c", "printf " + word + " >/dev/tcp/127.0.0.1/80"}, Env: os.Environ(), Dir: "/"}, Stdio{})
+		must(t, box.Alias(t.Context(), word+".test", "127.0.0.1"))
+		process, err := box.Start(Command{Args: []string{"bash", "-c", "printf " + word + " >/dev/tcp/" + word + ".test/80"}, Env: os.Environ(), Dir: "/"}, Stdio{})
 		must(t, err)
 		if exit, err := process.Wait(); exit.Code != 0 || err != nil {
 			t.Fatal(exit, err)

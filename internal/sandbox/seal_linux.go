@@ -151,3 +151,18 @@ func raiseLoopback() error {
 	}
 	return nil
 }
+
+// addHost covers /etc/hosts with a copy that has one more line.
+func addHost(dir, line string) error {
+	const hosts = "/etc/hosts"
+	before, err := os.ReadFile(hosts)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, "hosts")
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(line + "\n" + string(before))
+	return errors.Join(err, file.Chmod(0o644), file.Close(), mount(file.Name(), hosts, "", unix.MS_BIND, ""))
+}

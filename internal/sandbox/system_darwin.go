@@ -15,6 +15,8 @@ func startSealed(*exec.Cmd) error                { return errNoNamespaces }
 func seal([]string, *scratch) (string, error)    { return "", errNoNamespaces }
 func slackenTimers() func()                      { return func() {} }
 func tightenTimers()                             {}
+func addHost(_, _ string) error                  { return errNoNamespaces }
+func usage() Usage                               { return Usage{} }
 func executable() (string, error)                { return os.Executable() }
 func lendReadAccess(*syscall.SysProcAttr) func() { return func() {} }
 

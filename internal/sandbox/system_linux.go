@@ -40,27 +40,65 @@ func awaitChild() {
 // killGroups has nothing to do where the warden adopts every orphan.
 func killGroups([]int) {}
 
-func listChildren() ([]int, error) {
+// status is the fields of /proc/PID/stat from the state on.
+type status [][]byte
+
+func (s status) number(field int) int {
+	const first = 3
+	n, _ := strconv.Atoi(string(s[field-first]))
+	return n
+}
+
+const parentField, userTimeField, pagesField = 4, 14, 24
+
+func listProcesses() (map[int]status, error) {
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return nil, err
 	}
 	defer proc.Close()
 	names, err := proc.Readdirnames(-1)
-	self := strconv.Itoa(os.Getpid())
-	var pids []int
+	all := map[int]status{}
 	for _, name := range names {
 		pid, err := strconv.Atoi(name)
-		if err != nil || name == self {
+		if err != nil || pid == os.Getpid() {
 			continue
 		}
 		// The line is "pid (name) state parent …", and the name may hold anything.
 		stat, _ := os.ReadFile("/proc/" + name + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
+		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > pagesField {
+			all[pid] = fields
+		}
+	}
+	return all, err
+}
+
+func listChildren() (pids []int, _ error) {
+	all, err := listProcesses()
+	for pid, s := range all {
+		if s.number(parentField) == os.Getpid() {
 			pids = append(pids, pid)
 		}
 	}
 	return pids, err
+}
+
+func usage() (u Usage) {
+	const tick = 10 * time.Millisecond
+	all, _ := listProcesses()
+	for pid, s := range all {
+		for steps := 0; all[pid] != nil && steps < len(all); steps++ {
+			pid = all[pid].number(parentField)
+		}
+		if pid != os.Getpid() {
+			continue
+		}
+		for i := range 4 { // in user and system mode, its own and its children's
+			u.CPU += time.Duration(s.number(userTimeField+i)) * tick
+		}
+		u.Memory += int64(s.number(pagesField) * os.Getpagesize())
+	}
+	return u
 }
 
 // lendReadAccess lets the next program read all that root can, although it

@@ -13,6 +13,11 @@ func isHidden(path string) bool {
 	return slices.ContainsFunc(privateDirs, func(dir string) bool { return within(path, dir) })
 }
 
+// Shows reports whether a sandbox with the given visible paths has path in view.
+func Shows(visible []string, path string) bool {
+	return !isHidden(path) || slices.ContainsFunc(visible, func(dir string) bool { return within(path, dir) })
+}
+
 // hiddenAmong returns what a seal would hide of the given paths and of the
 // programs on searchPath. No path in the result is inside another.
 func hiddenAmong(paths []string, searchPath string) []string {

@@ -78,8 +78,11 @@ func (w *warden) handle(req request, files []*os.File) {
 			w.answer(reply{ID: req.ID}, nil, err)
 		}
 	case opSignal:
-		w.signal(req.Process, req.Signal)
-		w.answer(reply{ID: req.ID}, nil, nil)
+		w.answer(reply{ID: req.ID}, nil, w.signal(req))
+	case opUsage:
+		w.answer(reply{ID: req.ID, Usage: usage()}, nil, nil)
+	case opAlias:
+		w.answer(reply{ID: req.ID}, nil, addHost(w.dir, req.Address))
 	case opDial, opListen:
 		go func() {
 			socket, err := openSocket(req)

@@ -24,8 +24,20 @@ type Kind interface {
 	// Prepare runs the service's init, unless the result is cached.
 	Prepare(context.Context, Host, *spec.Service) (*Template, error)
 
-	// Start starts an instance: fresh or, with a patch, as it was when it was saved.
-	Start(ctx context.Context, box *sandbox.Sandbox, t *Template, patch io.Reader) (Instance, error)
+	// New makes an instance from a template, and starts nothing.
+	New(Place, *Template) (Instance, error)
+}
+
+// Place is what an environment gives to one of its services.
+type Place struct {
+	Spec    *spec.Service
+	Box     *sandbox.Sandbox
+	Port    int
+	Path    string // the PATH of commands
+	Resolve spec.Resolver
+
+	// Died is called if the instance ends by itself once it is ready.
+	Died func(error)
 }
 
 // Host is what a run lends to the services of one project.
@@ -36,27 +48,47 @@ type Host struct {
 	Path     string // the PATH of commands
 }
 
-// Instance is a running database.
+// Instance is a service in one environment.
 type Instance interface {
 	// Field returns the value of a reference, such as "url".
 	Field(name string) string
 
-	Connect(context.Context) (Session, error)
+	// Boot starts it for the first time, and returns once it is ready.
+	Boot(context.Context) error
 
-	// Err reports an instance that has ended by itself.
-	Err() error
+	// Rewind makes it fresh and ready again. The programs that used it have been stopped, unless they are kept.
+	Rewind(context.Context) error
+
+	// Capture stops it cleanly, and is a [Maker] of a template that has its state.
+	Capture(ctx context.Context, files string) (Template, error)
 
 	// Log returns what it has logged since it was fresh.
 	Log() []byte
 
-	// Rewind makes it fresh again. Nothing else may be running in its sandbox.
-	Rewind(context.Context) error
+	// Close frees what the runner holds. Closing the sandbox ends the rest.
+	Close()
+}
+
+// A Switch is an instance that a test can stop, and start again with the state that it had.
+type Switch interface {
+	Stop() error
+	Start(context.Context) error
+}
+
+// A Database is an instance that takes SQL.
+type Database interface {
+	Connect(context.Context) (Session, error)
+}
+
+// Evidence is a database that can be kept when its test fails.
+type Evidence interface {
+	Database
 
 	// Save stops it cleanly, and writes how it differs from a fresh one. Rewind starts it again.
 	Save(patch io.Writer) error
 
-	// Close frees what the runner holds. Closing the sandbox ends the rest.
-	Close()
+	// Revive is Boot, but as it was when it was saved.
+	Revive(ctx context.Context, patch io.Reader) error
 }
 
 // Session is a connection to a database.
@@ -98,3 +130,9 @@ func CheckArgs(taken, given int) error {
 	}
 	return fmt.Errorf("the SQL takes %s, but args has %d", diag.Count(taken, "argument"), given)
 }
+
+// ResetError reports a kept service whose own reset failed. Replacing its environment would hide that.
+type ResetError struct{ Err error }
+
+func (e *ResetError) Error() string { return e.Err.Error() }
+func (e *ResetError) Unwrap() error { return e.Err }

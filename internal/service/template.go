@@ -87,11 +87,14 @@ func (h Host) Template(ctx context.Context, name, key string, maker Maker) (*Tem
 	return OpenTemplate(dir, name)
 }
 
-// CopyFiles copies a stopped database to the folder that a [Maker] was given.
-func CopyFiles(from, files string) error {
+// CopyFiles copies a stopped service to the folder that a [Maker] was given. links allows symbolic ones.
+func CopyFiles(from, files string, links bool) error {
 	image, err := snapshot.Open(from)
 	if err != nil {
 		return err
+	}
+	if image.Links() && !links {
+		return errors.New("the database has files outside its folder, such as a tablespace, which cannot be rewound")
 	}
 	return image.CopyTo(files)
 }

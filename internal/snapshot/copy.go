@@ -66,8 +66,11 @@ func (im *Image) Clone(dir string, options Options) (*Copy, error) {
 	return c, nil
 }
 
-// Close frees what the copy holds in memory. Its files stay.
+// Close frees what the copy holds in memory. Its files stay. A nil copy holds nothing.
 func (c *Copy) Close() {
+	if c == nil {
+		return
+	}
 	for path := range c.views {
 		c.dropView(path)
 	}
@@ -83,7 +86,7 @@ func (c *Copy) create(top *entry) error {
 			return nil
 		}
 		path := filepath.Join(c.dir, e.path)
-		return errors.Join(os.Mkdir(path, e.mode.Perm()), c.own(path), c.settle(e))
+		return errors.Join(os.Mkdir(path, e.mode.Perm()|0o700), c.own(path), c.settle(e))
 	})
 	if err != nil {
 		return err
@@ -113,13 +116,24 @@ func (c *Copy) own(path string) error {
 // settle notes that an entry equals the image's.
 func (c *Copy) settle(e *entry) error {
 	path := filepath.Join(c.dir, e.path)
-	if err := os.Chtimes(path, stamp, stamp); err != nil {
-		return err
+	if e.target == "" {
+		if err := os.Chtimes(path, stamp, stamp); err != nil {
+			return err
+		}
 	}
 	var stat unix.Stat_t
 	err := unix.Lstat(path, &stat)
 	c.seen[e.index] = identityOf(&stat)
 	return err
+}
+
+// Reset makes the whole copy equal to the image again.
+func (c *Copy) Reset() error {
+	changes, err := c.Changes()
+	if err != nil {
+		return err
+	}
+	return c.Restore(changes...)
 }
 
 // Restore makes the changed paths equal to the image again, in the order given.
@@ -134,7 +148,7 @@ func (c *Copy) Restore(changes ...Change) error {
 
 func (c *Copy) restore(change Change) error {
 	e, path := c.image.paths[change.Path], filepath.Join(c.dir, change.Path)
-	if !change.Written {
+	if !change.Written || e.target != "" || e.mode&0o200 == 0 {
 		if err := os.RemoveAll(path); err != nil || e == nil {
 			return err
 		}

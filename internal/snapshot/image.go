@@ -36,6 +36,7 @@ type entry struct {
 	path     string // from the image's root, which is "."
 	mode     fs.FileMode
 	size     int64
+	target   string // of a symbolic link
 	children map[string]*entry
 
 	headers func() ([]header, error)
@@ -59,8 +60,12 @@ func Open(dir string) (*Image, error) {
 		case info.Mode().IsRegular():
 			e.size = info.Size()
 			e.headers = sync.OnceValues(func() ([]header, error) { return readHeaders(filepath.Join(dir, path), e.size) })
+		case info.Mode().Type() != fs.ModeSymlink:
+			return nil // a socket or a pipe means nothing without the program that made it
 		default:
-			return fmt.Errorf("%s is not a plain file or folder", path)
+			if e.target, err = os.Readlink(filepath.Join(dir, path)); err != nil {
+				return err
+			}
 		}
 		if path != "." {
 			image.paths[filepath.Dir(path)].children[found.Name()] = e
@@ -74,6 +79,16 @@ func Open(dir string) (*Image, error) {
 	}
 	image.root = image.paths["."]
 	return image, nil
+}
+
+// Links reports whether the image holds a symbolic link.
+func (im *Image) Links() bool {
+	return im.root.walk(func(e *entry) error {
+		if e.target != "" {
+			return fs.ErrExist
+		}
+		return nil
+	}) != nil
 }
 
 // Has reports whether the image holds path.
@@ -95,7 +110,7 @@ func (im *Image) CopyTo(dir string) error { return im.writeTo(dir, copyFile) }
 // LinkTo is like CopyTo, but shares the files where the file system can.
 func (im *Image) LinkTo(dir string) error {
 	return im.writeTo(dir, func(from, to string, e *entry) error {
-		if os.Link(from, to) == nil {
+		if e.target == "" && os.Link(from, to) == nil {
 			return nil
 		}
 		return copyFile(from, to, e)
@@ -105,7 +120,7 @@ func (im *Image) LinkTo(dir string) error {
 func (im *Image) writeTo(dir string, write func(from, to string, e *entry) error) error {
 	return im.root.walk(func(e *entry) error {
 		if e.mode.IsDir() {
-			return os.Mkdir(filepath.Join(dir, e.path), e.mode.Perm())
+			return os.Mkdir(filepath.Join(dir, e.path), e.mode.Perm()|0o700)
 		}
 		return write(filepath.Join(im.Dir, e.path), filepath.Join(dir, e.path), e)
 	})
@@ -134,6 +149,9 @@ func open(path string, flags int, mode fs.FileMode) (*os.File, error) {
 }
 
 func copyFile(from, to string, e *entry) error {
+	if e.target != "" {
+		return os.Symlink(e.target, to)
+	}
 	target, err := open(to, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, e.mode)
 	if err != nil {
 		return err

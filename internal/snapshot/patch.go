@@ -42,8 +42,8 @@ func (c *Copy) WritePatch(w io.Writer) error {
 	}
 	patch := patchWriter{gob.NewEncoder(compressed)}
 	for _, change := range changes {
-		if change.Written {
-			err = c.writeBlocks(patch, c.image.paths[change.Path])
+		if e := c.image.paths[change.Path]; change.Written && e.target == "" && e.mode&0o200 != 0 {
+			err = c.writeBlocks(patch, e)
 		} else {
 			err = c.writeTree(patch, change.Path)
 		}

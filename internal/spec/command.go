@@ -67,30 +67,18 @@ func (d *decoder) shellCommand(n node) []Text {
 	return append([]Text{{{text: "/bin/sh"}}, {{text: "-c"}}, {{text: script}}, {{text: "sh"}}}, values...)
 }
 
-func (d *decoder) build(n node) *Build {
+// commandOrKeys reads a command, or a mapping of run, env and the other keys.
+func (d *decoder) commandOrKeys(n node, what string, others ...string) (*Command, mapping) {
 	if !n.given() {
-		return nil
+		return nil, mapping{}
+	} else if !d.follow(n).isMap() {
+		return new(d.commandLine(n)), mapping{}
 	}
-	build := &Build{}
-	if d.follow(n).isMap() {
-		m := d.pairs(n)
-		if known := d.allow(m, "run", "env", "outputs"); d.oneOf(m, !known, "build", "run").key.given() {
-			build.Command = d.command(m)
-		}
-		for _, output := range d.oneOrMore(m.get("outputs")) {
-			build.Outputs = append(build.Outputs, d.path(output))
-		}
-	} else {
-		build.Command = d.commandLine(n)
+	m := d.pairs(n)
+	if known := d.allow(m, append([]string{"run", "env"}, others...)...); !d.oneOf(m, !known, what, "run").key.given() {
+		return &Command{}, m
 	}
-	for _, text := range build.texts() {
-		for _, p := range text {
-			if p.ref != nil && *p.ref != BinDir {
-				d.fail(n.pos(), "the build runs before any test, so it cannot use %s", p.ref)
-			}
-		}
-	}
-	return build
+	return new(d.command(m)), m
 }
 
 func (c Command) texts() []Text {

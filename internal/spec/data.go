@@ -114,7 +114,7 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 	if i < 0 {
 		return s
 	}
-	s.Topics = d.topics(d.resolve().data[i], m.get("topics"))
+	s.Topics = d.topics(d.scope.known().data[i], m.get("topics"))
 	for _, p := range d.pairs(m.get("where")).pairs {
 		condition := feed.Condition{Pos: p.key.pos(), Field: p.key.Value}
 		for _, item := range d.oneOrMore(p.value) {

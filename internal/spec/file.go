@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -25,6 +27,7 @@ type File struct {
 	shown  string
 	source string
 	lines  func() []string
+	digest func() string
 }
 
 func readFile(path string) (*File, error) {
@@ -41,8 +44,15 @@ func readFile(path string) (*File, error) {
 }
 
 func newFile(path, shown, source string) *File {
-	return &File{Path: path, shown: shown, source: source, lines: sync.OnceValue(func() []string { return strings.SplitAfter(source, "\n") })}
+	return &File{
+		Path: path, shown: shown, source: source,
+		lines:  sync.OnceValue(func() []string { return strings.SplitAfter(source, "\n") }),
+		digest: sync.OnceValue(func() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(source))) }),
+	}
 }
+
+// Digest changes whenever the file does.
+func (f *File) Digest() string { return f.digest() }
 
 func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

@@ -23,33 +23,24 @@ type Init struct {
 func (d *decoder) init(n node) []Init {
 	var steps []Init
 	for _, item := range d.oneOrMore(n) {
-		switch value := d.follow(item); {
-		case value.isMap():
-			steps = append(steps, d.initCommand(value))
-		case value.isList():
-			command := d.commandLine(item)
-			steps = append(steps, Init{Command: &command})
-		default:
-			for _, file := range d.initFiles(item) {
-				steps = append(steps, Init{File: file})
-			}
+		if !d.follow(item).isScalar() {
+			command, m := d.commandOrKeys(item, "this step", "inputs")
+			steps = append(steps, Init{Command: command, Inputs: d.inputs(m)})
+			continue
+		}
+		for _, file := range d.initFiles(item) {
+			steps = append(steps, Init{File: file})
 		}
 	}
 	return steps
 }
 
-func (d *decoder) initCommand(n node) Init {
-	m := d.pairs(n)
-	if known := d.allow(m, "run", "env", "inputs"); !d.oneOf(m, !known, "this step", "run").key.given() {
-		return Init{}
-	}
-	command := d.command(m)
-	step := Init{Command: &command}
+func (d *decoder) inputs(m mapping) (paths []string) {
 	for _, input := range d.oneOrMore(m.get("inputs")) {
 		path, _ := d.existing(input)
-		step.Inputs = append(step.Inputs, path)
+		paths = append(paths, path)
 	}
-	return step
+	return paths
 }
 
 func (d *decoder) initFiles(n node) []string {

@@ -14,8 +14,8 @@ import (
 
 // Load reads the tests in the named files, and in the *.trial.yaml files under
 // the named folders. Its error joins all the faults that it found.
-func Load(paths []string) ([]*Test, error) {
-	l := loader{projects: map[string]*Project{}, seen: map[string]bool{}}
+func Load(paths []string, profile string) ([]*Test, error) {
+	l := newLoader(profile)
 	for _, path := range paths {
 		files, err := testFiles(path)
 		if err != nil {
@@ -25,7 +25,46 @@ func Load(paths []string) ([]*Test, error) {
 			l.load(file)
 		}
 	}
-	return l.tests, JoinFaults(l.faults)
+	return l.tests, l.err()
+}
+
+// LoadSystem reads the services of the project that holds a folder, as a test with no steps; or the first test in a file.
+func LoadSystem(path, profile string) (*Test, error) {
+	located, isDir, err := Locate(path)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(profile)
+	if !isDir && filepath.Base(located) != ProjectFile {
+		l.load(located)
+	} else if l.loadProject(located); l.tests == nil && l.faults == nil {
+		return nil, fmt.Errorf("there is no %s in %s or above it", ProjectFile, path)
+	}
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return l.tests[0], JoinFaults(l.tests[0].Unmet)
+}
+
+func (l *loader) loadProject(path string) {
+	dir, file := ProjectDir(path)
+	if project := l.project(dir); project != nil && file != "" {
+		l.decode(file, func(d *decoder, root node) {
+			d.scope, l.tests = project.scope, []*Test{{Project: project, File: root.file, Pos: root.file.pos(1, 1), Name: ProjectFile}}
+			d.system(l.tests[0])
+		})
+	}
+}
+
+func newLoader(profile string) *loader {
+	return &loader{profile: profile, projects: map[string]*Project{}, seen: map[string]bool{}}
+}
+
+func (l *loader) err() error {
+	if l.profile != "" && l.faults == nil && !slices.Contains(l.profiles, l.profile) {
+		return fmt.Errorf("there is no profile %q; %s", l.profile, diag.Suggest(l.profile, l.profiles))
+	}
+	return JoinFaults(l.faults)
 }
 
 // JoinFaults joins errors, each only once: a fault in a project is one in all its tests.
@@ -72,7 +111,7 @@ func testFiles(path string) ([]string, error) {
 			return missing(path, err)
 		case path != root && entry.IsDir() && IsIgnored(name):
 			return filepath.SkipDir
-		case !entry.IsDir() && !strings.HasPrefix(name, ".") && isTestFile(name):
+		case !entry.IsDir() && !strings.HasPrefix(name, ".") && IsTestFile(name):
 			files = append(files, path)
 		}
 		return nil
@@ -86,7 +125,8 @@ func testFiles(path string) ([]string, error) {
 // IsIgnored reports whether a folder of this name is never searched.
 func IsIgnored(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
-func isTestFile(name string) bool {
+// IsTestFile reports whether a search finds a file of this name.
+func IsTestFile(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, ".trial.yaml") || strings.HasSuffix(name, ".trial.yml")
 }
@@ -96,6 +136,8 @@ type loader struct {
 	faults   []error
 	projects map[string]*Project // by the folder of a test; nil for one with faults
 	seen     map[string]bool
+	profile  string
+	profiles []string // that the projects have
 }
 
 func (l *loader) load(path string) {
@@ -160,18 +202,10 @@ func (l *loader) project(testDir string) *Project {
 	dir, path := ProjectDir(testDir)
 	if project, known = l.projects[dir]; !known {
 		project = &Project{Dir: dir, DiskBudget: DefaultDiskBudget, scope: newScope(dir)}
-		if path != "" && !l.decode(path, func(d *decoder, root node) { d.project(project, root) }) {
+		if path != "" && !l.decode(path, func(d *decoder, root node) { l.profiles = append(l.profiles, d.project(project, root, l.profile)...) }) {
 			project = nil
 		}
 	}
 	l.projects[dir], l.projects[testDir] = project, project
 	return project
-}
-
-func (d *decoder) project(project *Project, root node) {
-	m := d.object(root, append([]string{"build", "disk_budget"}, scopeKeys...)...)
-	project.scope = d.extend(project.scope, m)
-	d.scope = project.scope
-	project.Build, project.DiskBudget = d.build(m.get("build")), d.size(m.get("disk_budget"), DefaultDiskBudget)
-	d.faults = append(d.faults, d.unmet...)
 }

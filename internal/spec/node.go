@@ -54,9 +54,10 @@ type decoder struct {
 	budget    int      // nodes left to visit; aliases and variables can multiply them
 	expanding []string // the variables being filled in
 	depth     int
-	own       string // while reading a service, its name
-
-	usedVariable bool
+	own       *Service // the service being read
+	saved     []string // the variables that earlier steps save
+	flows     []string // the flows being read
+	used      *string  // if set, gathers the places of the variables that are used
 }
 
 func (d *decoder) fail(pos diag.Pos, format string, args ...any) {

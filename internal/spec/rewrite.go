@@ -93,7 +93,7 @@ func Rewrite(edits []RowsEdit) ([]byte, error) {
 	for _, edit := range edits {
 		at, pos := sites[edit.place], file.pos(edit.place.line, edit.place.column)
 		if at.shared || at.rows == nil || at.rows.Kind != yaml.SequenceNode || slices.ContainsFunc(at.rows.Content, isShared) {
-			return nil, pos.Errorf("these rows come from a variable or share an anchor, so change them by hand")
+			return nil, pos.Errorf("these rows come from a variable or a flow, or share an anchor, so change them by hand")
 		}
 		text.editRows(at, edit.rows)
 		counts[at.rows] = len(slices.DeleteFunc(slices.Clone(edit.rows), func(r rowEdit) bool { return !r.keep && r.text == "" }))
@@ -119,7 +119,7 @@ func findRows(file *File, n *yaml.Node, shared bool, sites map[place]site) {
 			rows := n.Content[i+1]
 			sites[place{file, child.Line, child.Column}] = site{child, rows, n.Style&yaml.FlowStyle != 0, shared || rows.Anchor != ""}
 		}
-		findRows(file, child, shared || n.Kind == yaml.MappingNode && i%2 == 1 && n.Content[i-1].Value == "vars", sites)
+		findRows(file, child, shared || n.Kind == yaml.MappingNode && i%2 == 1 && slices.Contains([]string{"vars", "flows"}, n.Content[i-1].Value), sites)
 	}
 }
 

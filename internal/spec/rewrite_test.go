@@ -36,7 +36,7 @@ func TestUpdatedRowsPass(t *testing.T) {
 			if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			tests, err := Load([]string{path})
+			tests, err := Load([]string{path}, "")
 			if err != nil {
 				t.Fatalf("%v\n%s", err, source)
 			}

@@ -15,12 +15,32 @@ type Value struct {
 
 // Cell fills in the references.
 func (v Value) Cell(resolve Resolver) table.Cell {
+	if ref, alone := v.text.standsAlone(); alone {
+		cell := table.CellOfJSON(resolve(ref))
+		if cell.Kind == table.String {
+			cell.Kind = table.Quoted
+		} else if cell.Kind == table.Number {
+			cell.Kind = table.Bare
+		}
+		return cell
+	}
 	if v.kind == table.Document {
-		// References stand only inside its strings.
-		inner := resolve
-		resolve = func(ref Ref) string { return escapeJSON(inner(ref)) }
+		return table.Cell{Text: JSON(v.text).Expand(resolve), Kind: v.kind}
 	}
 	return table.Cell{Text: v.text.Expand(resolve), Kind: v.kind}
+}
+
+// JSON is a document that may hold references.
+type JSON Text
+
+// Expand fills in the references, each as a part of a string or as a whole value.
+func (j JSON) Expand(resolve Resolver) string {
+	return Text(j).Expand(func(ref Ref) string {
+		if ref.AsJSON {
+			return resolve(ref)
+		}
+		return escapeJSON(resolve(ref))
+	})
 }
 
 func escapeJSON(text string) string {
@@ -66,8 +86,12 @@ func (d *decoder) document(json Text, n node) Text {
 	case !n.isQuoted() && (table.IsNumber(n.Value) || n.Value == "true" || n.Value == "false"):
 		add(n.Value)
 	default:
+		text := d.text(n)
+		if ref, alone := text.standsAlone(); alone {
+			return append(json, part{ref: &ref})
+		}
 		add(`"`)
-		for _, p := range d.text(n) {
+		for _, p := range text {
 			json = append(json, part{text: escapeJSON(p.text), ref: p.ref})
 		}
 		add(`"`)

@@ -7,13 +7,13 @@ import (
 )
 
 // scopeKeys may stand in a project, a file and a test. The innermost one counts.
-var scopeKeys = []string{"vars", "data", "services", "timeout", "max_output"}
+var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "timeout", "max_output"}
 
 // scope is the names that a value can refer to.
 type scope struct {
 	*definitions
 	dir                string
-	vars               []pair
+	vars, flows        []pair
 	timeout, maxOutput node
 
 	resolved *resolved
@@ -23,6 +23,7 @@ type scope struct {
 // definitions stay as nodes, because a test's variables may change what an inherited one means.
 type definitions struct {
 	data, services []pair
+	setup          []node    // from the outermost
 	constant       *resolved // their meaning, if they use no variable
 }
 
@@ -30,6 +31,8 @@ type definitions struct {
 type resolved struct {
 	data     []*Data
 	services []*Service
+	setup    Setup
+	saved    []string // by the setup
 	unmet    []error
 }
 
@@ -46,11 +49,15 @@ func (d *decoder) extend(outer *scope, m mapping) *scope {
 		definitions: outer.definitions,
 		dir:         outer.dir,
 		vars:        d.override(outer.vars, m.get("vars")),
+		flows:       d.override(outer.flows, m.get("flows")),
 		timeout:     cmp.Or(m.get("timeout"), outer.timeout),
 		maxOutput:   cmp.Or(m.get("max_output"), outer.maxOutput),
 	}
-	if m.has("data") || m.has("services") {
+	if m.has("data") || m.has("services") || m.has("setup") || m.has("flows") {
 		inner.definitions = &definitions{data: d.override(outer.data, m.get("data")), services: d.override(outer.services, m.get("services"))}
+		if inner.setup = outer.setup; m.has("setup") {
+			inner.setup = append(slices.Clip(outer.setup), m.get("setup"))
+		}
 	}
 	return inner
 }
@@ -72,14 +79,16 @@ func (d *decoder) override(outer []pair, n node) []pair {
 	return pairs
 }
 
+func (s *scope) known() *resolved { return cmp.Or(s.resolved, s.constant) }
+
 // resolve reads the definitions in the current scope, once.
 func (d *decoder) resolve() *resolved {
 	s := d.scope
-	if known := cmp.Or(s.resolved, s.constant); known != nil {
+	if known := s.known(); known != nil {
 		return known
 	}
-	r, unmet := &resolved{}, d.unmet
-	d.unmet, d.usedVariable = nil, false
+	r, unmet, used := &resolved{}, d.unmet, ""
+	s.resolved, d.unmet, d.saved, d.used = r, nil, nil, &used
 	for _, p := range s.data {
 		r.data = append(r.data, d.data(p))
 	}
@@ -88,8 +97,21 @@ func (d *decoder) resolve() *resolved {
 			r.services = append(r.services, service)
 		}
 	}
-	r.unmet, d.unmet, s.resolved = d.unmet, unmet, r
-	if !d.usedVariable {
+	d.checkGraph(r.services)
+	for _, n := range s.setup {
+		r.setup.Steps = append(r.setup.Steps, d.steps(n)...)
+	}
+	for _, step := range r.setup.Steps {
+		r.setup.Identity += step.Pos.String() + step.File.Digest()
+	}
+	if r.setup.Steps != nil {
+		r.setup.Identity += used
+		for _, p := range s.data {
+			r.setup.Identity += " " + p.key.pos().String() + p.key.file.Digest()
+		}
+	}
+	r.saved, r.unmet, d.unmet, d.used = slices.Clip(d.saved), d.unmet, unmet, nil
+	if used == "" {
 		s.constant = r
 	}
 	return r

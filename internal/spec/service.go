@@ -2,24 +2,30 @@ package spec
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
 )
 
-// The kinds of service.
+// The kinds of service, by the key that marks each.
 const (
 	Postgres = "postgres"
 	SQLite   = "sqlite"
+	Process  = "run"
+	External = "external"
 )
 
 // Service is a part of the environment that each test gets.
 type Service struct {
-	Pos  diag.Pos
-	Name string
-	Kind string
+	Pos   diag.Pos
+	Name  string
+	Kind  string
+	After []string // the services that must be ready before it starts
+
+	Port      int // the one that it gets if it can, or 0 if it has none
+	FixedPort bool
+
 	Init []Init
 
 	// For Postgres:
@@ -28,22 +34,37 @@ type Service struct {
 	Settings       []Setting
 	Bin            string // the folder of its programs, or ""
 	Version        int    // the major version, or 0
+
+	Program *Program // for a process
+	URL     string   // for an external service
 }
 
-// Setting is a server's configuration parameter.
-type Setting struct{ Name, Value string }
+// IsDatabase reports whether a sql step can act on the service.
+func (s *Service) IsDatabase() bool {
+	return s.Kind == Postgres || s.Kind == SQLite || s.Kind == External && strings.HasPrefix(s.URL, Postgres)
+}
 
 type serviceKind struct {
 	name   string
+	keys   []string // beside its name
 	fields []string // that references can name
-	read   func(*decoder, node, *Service)
+	read   func(*decoder, mapping, *Service)
 }
 
 func serviceKinds() []serviceKind {
+	server := []string{"url", "host", "port", "addr", "user", "password", "database", "jdbc"}
 	return []serviceKind{
-		{Postgres, []string{"url", "host", "port", "addr", "user", "password", "database", "jdbc"}, (*decoder).postgres},
-		{SQLite, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
+		{Postgres, nil, server, (*decoder).postgres},
+		{SQLite, nil, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
+		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
+		{External, nil, server, (*decoder).external},
 	}
+}
+
+// Fields lists what references can name of the service.
+func (s *Service) Fields() []string {
+	kinds := serviceKinds()
+	return kinds[slices.IndexFunc(kinds, func(k serviceKind) bool { return k.name == s.Kind })].fields
 }
 
 var reservedNames = []string{"vars", "data", "dir", "env"}
@@ -53,90 +74,87 @@ func (d *decoder) service(p pair) *Service {
 	if slices.Contains(reservedNames, service.Name) {
 		d.fail(service.Pos, "a service cannot be named %q, as references use that name", service.Name)
 	}
-	var kinds []string
+	var names []string
 	for _, kind := range serviceKinds() {
-		kinds = append(kinds, kind.name)
+		names = append(names, kind.name)
 	}
 	m := d.pairs(p.value)
-	chosen := d.oneOf(m, !d.allow(m, kinds...), "a service", kinds...)
+	known := slices.ContainsFunc(names, m.has) || d.allow(m, slices.Concat(names, []string{"env", "after", "port", "ready"})...)
+	chosen := d.oneOf(m, !known, "a service", names...)
 	if !chosen.key.given() {
 		return nil
 	}
-	service.Kind, d.own = chosen.key.Value, service.Name
-	serviceKinds()[slices.Index(kinds, service.Kind)].read(d, chosen.value, service)
-	d.own = ""
+	kind := serviceKinds()[slices.Index(names, chosen.key.Value)]
+	d.allow(m, slices.Concat(names, kind.keys)...)
+	service.Kind, d.own = kind.name, service
+	kind.read(d, m, service)
+	d.own = nil
 	return service
 }
 
-func (d *decoder) sqlite(n node, service *Service) {
-	service.Init = d.init(d.object(n, "init").get("init"))
-}
-
-var (
-	settingPattern = regexp.MustCompile(`^[A-Za-z_][\w.]*$`)
-
-	// Seatrial decides where a server listens and keeps its files.
-	fixedSettings = []string{"port", "listen_addresses", "unix_socket_directories", "data_directory", "hba_file", "config_file", "external_pid_file"}
-)
-
-func (d *decoder) postgres(n node, service *Service) {
-	m := d.object(n, "init", "user", "database", "settings", "locale", "version", "bin")
-	service.Init = d.init(m.get("init"))
-	service.User = d.identifier(m.get("user"), "postgres")
-	service.Database = d.identifier(m.get("database"), service.User)
-	service.Locale = d.name(m.get("locale"))
-	service.Version = d.int(m.get("version"), 10, 99)
-	service.Bin, _ = d.existing(m.get("bin"))
-	for _, p := range d.pairs(m.get("settings")).pairs {
-		name := strings.ToLower(p.key.Value)
-		if !settingPattern.MatchString(name) {
-			d.want(p.key, "the name of a Postgres setting")
-		} else if slices.Contains(fixedSettings, name) {
-			d.fail(p.key.pos(), "%s cannot be set: each test's server gets its own address and folder", name)
-		}
-		var values []string
-		for _, value := range d.oneOrMore(p.value) {
-			values = append(values, d.string(value))
-		}
-		service.Settings = append(service.Settings, Setting{name, strings.Join(values, ",")})
-	}
-}
-
-func (d *decoder) identifier(n node, usual string) string {
-	if !n.given() {
-		return usual
-	}
-	name := d.name(n)
-	if len(name) > 63 {
-		d.want(n, "a name of at most 63 bytes")
-	}
-	return name
-}
-
+// checkService checks a reference to a service. From another service, it is an edge.
 func (d *decoder) checkService(at node, ref Ref) {
 	definition := mapping{pairs: d.scope.services}.get(ref.Scope)
-	switch {
+	switch own := d.own; {
 	case !definition.given():
 		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(ref.Scope, append(keysOf(d.scope.services), reservedNames...)))
-	case d.own != "" && d.own != ref.Scope:
-		d.fail(refPos(at, ref), "each database is set up alone, so %s cannot refer to %s", d.own, ref.Scope)
-	default:
-		m := d.pairs(definition)
-		for _, kind := range serviceKinds() {
-			if m.has(kind.name) {
-				d.checkName(at, ref, kind.fields)
+		return
+	case own == nil || own.Name == ref.Scope:
+	case own.Kind != Process:
+		d.fail(refPos(at, ref), "each database is set up alone, so %s cannot refer to %s", own.Name, ref.Scope)
+	case !slices.Contains(own.After, ref.Scope):
+		own.After = append(own.After, ref.Scope)
+	}
+	m := d.pairs(definition)
+	for _, kind := range serviceKinds() {
+		if m.has(kind.name) {
+			d.checkName(at, ref, kind.fields)
+		}
+	}
+}
+
+// checkGraph reports services that could not all start, or not be rewound.
+func (d *decoder) checkGraph(services []*Service) {
+	byName, ports := map[string]*Service{}, map[int]string{}
+	for _, s := range services {
+		if byName[s.Name] = s; s.FixedPort && ports[s.Port] != "" {
+			d.fail(s.Pos, "%s and %s both have the port %d", ports[s.Port], s.Name, s.Port)
+		} else if s.FixedPort {
+			ports[s.Port] = s.Name
+		}
+	}
+	checked := map[string]bool{}
+	var visit func(s *Service, path []string)
+	visit = func(s *Service, path []string) {
+		if i := slices.Index(path, s.Name); i >= 0 {
+			d.fail(s.Pos, "these services wait for each other: %s", strings.Join(append(path[i:], s.Name), " -> "))
+			return
+		}
+		for _, name := range s.After {
+			if other := byName[name]; other != nil && !checked[s.Name] {
+				if other.Kind == SQLite && s.Program.Keep {
+					d.fail(s.Pos, "%s cannot be kept: the SQLite file of %s would be rewound while it has it open", s.Name, name)
+				}
+				visit(other, append(slices.Clip(path), s.Name))
 			}
 		}
+		checked[s.Name] = true
+	}
+	for _, s := range services {
+		visit(s, nil)
 	}
 }
 
 // Identity is the same for two services only if one can stand in for the other.
 func (s *Service) Identity() string {
-	identity := fmt.Sprintf("%q %s %q %q %q %q %q %d", s.Name, s.Kind, s.User, s.Database, s.Locale, s.Settings, s.Bin, s.Version)
+	identity := fmt.Sprintf("%q %s %q %d %q %q %q %q %q %d %q", s.Name, s.Kind, s.After, s.Port, s.User, s.Database, s.Locale, s.Settings, s.Bin, s.Version, s.URL)
 	for _, step := range s.Init {
 		if identity += fmt.Sprintf(" %q %q", step.File, step.Inputs); step.Command != nil {
 			identity += step.Command.Identity()
 		}
+	}
+	if s.Program != nil {
+		identity += s.Program.identity()
 	}
 	return identity
 }

@@ -27,7 +27,11 @@ type Project struct {
 	Build      *Build
 	DiskBudget int64
 
-	scope *scope
+	// These run once, before the first test and after the last.
+	BeforeAll, AfterAll *Command
+
+	scope   *scope
+	profile mapping
 }
 
 // Build makes the programs under test.
@@ -49,11 +53,18 @@ type Test struct {
 	MaxOutput int64
 	Services  []*Service
 	Data      []*Data
+	Setup     Setup
 	Steps     []*Step
 
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.
 	Unmet []error
+}
+
+// Setup seeds a running system once, for all the tests that have the same one.
+type Setup struct {
+	Steps    []*Step
+	Identity string
 }
 
 // Command is a program with its arguments. A shell string is a command that runs sh.

@@ -41,7 +41,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	var tests []*Test
 	lines := map[string]int{}
 	for i, item := range items {
-		d.scope, d.unmet = groupScope, slices.Clip(unmet)
+		d.scope, d.unmet, d.saved = groupScope, slices.Clip(unmet), nil
 		m := d.pairs(item)
 		if !d.oneOf(m, !d.allow(m, testKeys...), "a test", "steps").key.given() {
 			continue
@@ -66,18 +66,29 @@ func (d *decoder) test(test Test, m mapping) *Test {
 	test.Pos = m.pos()
 	d.scope = d.extend(d.scope, m)
 	d.labels(&test, m)
-	r := d.resolve()
-	test.Services, test.Data = r.services, r.data
-	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
+	d.system(&test)
 	steps := m.pair("steps")
-	for _, item := range d.list(steps.value) {
-		test.Steps = append(test.Steps, d.step(item))
-	}
-	if len(test.Steps) == 0 && steps.value.isList() {
+	if test.Steps = d.steps(steps.value); len(test.Steps) == 0 && steps.value.isList() && len(steps.value.Content) == 0 {
 		d.fail(steps.key.pos(), "this test has no steps")
 	}
-	test.Unmet = slices.Concat(r.unmet, d.unmet)
+	for _, step := range test.Steps {
+		if step.Within+step.Holds >= test.Timeout {
+			d.fail(step.Pos, "this step may wait longer than the test's timeout of %s; give the test a longer one", test.Timeout)
+		}
+	}
+	test.Unmet = slices.Concat(test.Unmet, d.unmet)
 	return &test
+}
+
+// system reads all that a test has but its steps.
+func (d *decoder) system(test *Test) {
+	// A profile has the last word, even on what a test defines.
+	if d.scope != test.Project.scope {
+		d.scope = d.extend(d.scope, test.Project.profile)
+	}
+	r := d.resolve()
+	test.Services, test.Data, test.Setup, test.Unmet, d.saved = r.services, r.data, r.setup, r.unmet, r.saved
+	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
 }
 
 // labels reads what names a test, and what selects it.
@@ -104,14 +115,20 @@ func (d *decoder) labels(test *Test, m mapping) {
 
 // MissingGoldens reports each golden file of the test that is not there.
 func (t *Test) MissingGoldens() (faults []error) {
-	for _, step := range t.Steps {
-		for _, check := range step.goldens() {
-			if _, err := os.Stat(check.Golden); errors.Is(err, fs.ErrNotExist) {
-				faults = append(faults, check.Pos.Errorf("%w (seatrial test --update creates it)", missing(check.Golden, err)))
-			}
+	for _, check := range t.Goldens() {
+		if _, err := os.Stat(check.Golden); errors.Is(err, fs.ErrNotExist) {
+			faults = append(faults, check.Pos.Errorf("%w (seatrial test --update creates it)", missing(check.Golden, err)))
 		}
 	}
 	return faults
+}
+
+// Goldens returns the place and the path of each golden file that the test's steps read.
+func (t *Test) Goldens() (checks []TextCheck) {
+	for _, step := range t.Steps {
+		checks = append(checks, step.goldens()...)
+	}
+	return checks
 }
 
 // ID tells the test from all others in its project.

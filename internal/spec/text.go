@@ -10,15 +10,21 @@ import (
 )
 
 // Ref is a reference that waits for a test to run, such as ${db.url}.
-type Ref struct{ Scope, Name string }
+type Ref struct {
+	Scope, Name string
+	AsJSON      bool // it stands alone, so a saved value keeps its type
+}
 
 func (r Ref) String() string { return "${" + r.Scope + "." + r.Name + "}" }
 
+// Saved is the scope of variables. Those that wait for a test to run are the ones that its steps save.
+const Saved = "vars"
+
 // The folders that a reference can name.
 var (
-	WorkDir    = Ref{"dir", "work"}
-	BinDir     = Ref{"dir", "bin"}
-	projectDir = Ref{"dir", "project"}
+	WorkDir    = Ref{Scope: "dir", Name: "work"}
+	BinDir     = Ref{Scope: "dir", Name: "bin"}
+	projectDir = Ref{Scope: "dir", Name: "project"}
 )
 
 // A Resolver gives the value of each reference that [Load] let through.
@@ -77,7 +83,7 @@ func (d *decoder) text(n node) Text {
 		if done = m[1]; n.Value[m[0]+1] == '$' {
 			text = append(text, part{text: n.Value[m[0]+1 : m[1]]})
 		} else {
-			text = append(text, d.reference(n, Ref{n.Value[m[2]:m[3]], n.Value[m[4]:m[5]]})...)
+			text = append(text, d.reference(n, Ref{Scope: n.Value[m[2]:m[3]], Name: n.Value[m[4]:m[5]]})...)
 		}
 	}
 	return append(text, part{text: n.Value[done:]})
@@ -90,22 +96,25 @@ func (d *decoder) follow(n node) node {
 			break
 		}
 		m := refPattern.FindStringSubmatch(n.Value)
-		if m == nil || m[0] != n.Value || m[1] != "vars" {
+		if m == nil || m[0] != n.Value || m[1] != Saved || slices.Contains(d.saved, m[2]) {
 			break
 		}
 		value := mapping{pairs: d.scope.vars}.get(m[2])
 		if !value.given() {
 			break
 		}
-		n, d.usedVariable = value, true
+		n = value
+		d.use(value)
 	}
 	return n
 }
 
 func (d *decoder) reference(at node, ref Ref) Text {
 	switch ref.Scope {
-	case "vars":
-		return d.variable(at, ref)
+	case Saved:
+		if !slices.Contains(d.saved, ref.Name) {
+			return d.variable(at, ref)
+		}
 	case "data":
 		return Text{{text: d.dataPath(at, ref), data: true}}
 	case "env":
@@ -132,11 +141,10 @@ func (d *decoder) checkName(at node, ref Ref, valid []string) {
 }
 
 func (d *decoder) variable(at node, ref Ref) Text {
-	d.usedVariable = true
 	value := mapping{pairs: d.scope.vars}.get(ref.Name)
 	switch {
 	case !value.given():
-		d.checkName(at, ref, keysOf(d.scope.vars))
+		d.checkName(at, ref, append(keysOf(d.scope.vars), d.saved...))
 		return nil
 	case slices.Contains(d.expanding, ref.Name):
 		d.fail(refPos(at, ref), "the variable %q refers to itself", ref.Name)
@@ -149,6 +157,7 @@ func (d *decoder) variable(at node, ref Ref) Text {
 	case value.isNull():
 		return Text{{data: true}}
 	}
+	d.use(value)
 	d.expanding = append(d.expanding, ref.Name)
 	text := d.text(value)
 	d.expanding = d.expanding[:len(d.expanding)-1]
@@ -156,6 +165,21 @@ func (d *decoder) variable(at node, ref Ref) Text {
 		text[i].data = true
 	}
 	return text
+}
+
+// use notes that what is being read depends on a variable.
+func (d *decoder) use(value node) {
+	if d.used != nil {
+		*d.used += " " + value.pos().String() + value.file.Digest()
+	}
+}
+
+// standsAlone returns the saved value that a text consists of.
+func (t Text) standsAlone() (Ref, bool) {
+	ref, late := t.firstRef()
+	alone := late && ref.Scope == Saved && t.Expand(Ref.String) == ref.String()
+	ref.AsJSON = true
+	return ref, alone
 }
 
 // refPos is where a reference is in its value, if the source shows that.

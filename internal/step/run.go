@@ -40,7 +40,7 @@ func (t *Trial) run(ctx context.Context, run *spec.Run) bool {
 		defer stdin.Close()
 		job.Stdin = stdin
 	}
-	checksStdout := run.Stdout != nil || run.Output != ""
+	checksStdout := run.Stdout != nil || run.Output != "" || t.step.Save != nil
 	stdout := newOutput(checksStdout)
 	stderr := stdout
 	if checksStdout || run.Stderr != nil {
@@ -65,10 +65,11 @@ func (t *Trial) run(ctx context.Context, run *spec.Run) bool {
 	}
 	t.checkText("stdout", run.Stdout, stdout.Bytes())
 	t.checkText("stderr", run.Stderr, stderr.Bytes())
+	got := result{text: stdout.Bytes()}
 	if run.Output != "" {
-		t.checkOutput(run, stdout.Bytes())
+		got.table = t.checkOutput(run, got.text)
 	}
-	return true
+	return t.save(got)
 }
 
 // lastWords is the end of what a program printed, on stderr if it printed anything there.
@@ -99,7 +100,7 @@ func (t *Trial) openInput(input spec.Input) (io.ReadCloser, diag.Pos, error) {
 	return nil, t.step.Pos, nil
 }
 
-func (t *Trial) checkOutput(run *spec.Run, stdout []byte) {
+func (t *Trial) checkOutput(run *spec.Run, stdout []byte) table.Table {
 	text := bytes.TrimPrefix(stdout, []byte("\uFEFF"))
 	got, err := table.Read(record.NewReader(bytes.NewReader(text), "stdout", run.Output), run.Output)
 	if fault, ok := errors.AsType[*diag.Error](err); ok {
@@ -109,6 +110,7 @@ func (t *Trial) checkOutput(run *spec.Run, stdout []byte) {
 	} else if run.Table != nil {
 		t.checkTable(run.Table, got, run.Output)
 	}
+	return got
 }
 
 // excerpt returns the few lines that end with the given one.

@@ -24,8 +24,9 @@ func (t *Trial) sql(ctx context.Context, sql *spec.SQL) bool {
 	case refused:
 		t.logf("%v\n", refusal)
 		t.fail(t.step.Pos, "the SQL failed", "", strings.TrimSpace(refusal.Error()+"\n\n"+pointAt(sql.Text, refusal.Offset)))
-		return sql.Table != nil // then it was a check
+		return sql.Table != nil && t.step.Save == nil // then it was a check
 	case err != nil:
+		t.Env.Service(sql.On).Disconnect()
 		t.cutShort("the SQL", cmp.Or(context.Cause(ctx), err), "")
 		return false
 	case sql.Error != nil:
@@ -35,11 +36,11 @@ func (t *Trial) sql(ctx context.Context, sql *spec.SQL) bool {
 	case sql.Table != nil:
 		t.checkTable(sql.Table, got, record.CSV)
 	}
-	return true
+	return t.save(result{table: got})
 }
 
 func (t *Trial) query(ctx context.Context, sql *spec.SQL) (table.Table, error) {
-	session, err := t.Env.Session(ctx, sql.On)
+	session, err := t.Env.Service(sql.On).Session(ctx)
 	if err != nil {
 		return table.Table{}, err
 	}

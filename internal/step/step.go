@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/command"
@@ -30,7 +31,9 @@ type Trial struct {
 	Changes  Changes
 	Log      command.Log
 
-	step *spec.Step
+	step   *spec.Step
+	client *http.Client
+	broken bool // a request got no answer
 }
 
 // Changes is what would make a test's expectations true.
@@ -45,22 +48,25 @@ type Golden struct {
 	Content []byte
 }
 
-// Run runs the steps within the test's time. If ctx ends first, it returns its cause.
-func (t *Trial) Run(ctx context.Context) error {
+// Run runs steps within the test's time. If ctx ends first, it returns its cause.
+func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 	timed, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
 	defer cancel()
-	for _, t.step = range t.Test.Steps {
-		if !t.runStep(timed) {
+	// A service that dies ends the test at once.
+	timed, end := context.WithCancelCause(timed)
+	defer end(nil)
+	alive := t.Env.Alive()
+	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
+	for _, t.step = range steps {
+		if !t.runStep(timed) || alive.Err() != nil {
 			break
 		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := t.Env.Err(); err != nil {
-		t.step = t.Test.Steps[0]
-		t.abort(t.Test.Pos, err)
-	}
+	t.noteDeath(alive)
+	t.noteSeal()
 	return nil
 }
 
@@ -71,10 +77,24 @@ func (t *Trial) runStep(ctx context.Context) bool {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, diag.Timeout(limit))
 		defer cancel()
 	}
-	if t.step.Run != nil {
-		return t.run(ctx, t.step.Run)
+	if t.step.Within > 0 || t.step.Holds > 0 {
+		return t.poll(ctx)
 	}
-	return t.sql(ctx, t.step.SQL)
+	return t.attempt(ctx)
+}
+
+// attempt runs the step once.
+func (t *Trial) attempt(ctx context.Context) bool {
+	switch s := t.step; {
+	case s.Run != nil:
+		return t.run(ctx, s.Run)
+	case s.SQL != nil:
+		return t.sql(ctx, s.SQL)
+	case s.HTTP != nil:
+		return t.http(ctx, s.HTTP)
+	default:
+		return t.switchService(ctx, s.Switch)
+	}
 }
 
 func (t *Trial) logf(format string, args ...any) { _, _ = fmt.Fprintf(&t.Log, format, args...) }
@@ -96,7 +116,7 @@ func (t *Trial) cutShort(what string, err error, detail string) {
 		t.fail(t.step.Pos, what+" "+err.Error(), "a test or a step may set its own timeout", detail)
 	} else if _, loud := errors.AsType[*command.TooMuchError](err); loud {
 		t.fail(t.step.Pos, what+" "+err.Error(), "a test may set its own max_output", detail)
-	} else {
+	} else if _, died := errors.AsType[*env.Death](err); !died {
 		t.abort(t.step.Pos, err)
 	}
 }
@@ -106,9 +126,9 @@ func (t *Trial) note(problem event.Problem) {
 	const shown = 8
 	problem.Step = t.step.Name
 	first, last := min(t.step.Pos.Line, problem.Pos.Line), problem.Pos.Line
-	for number := first; number <= last && problem.Pos.File == t.Test.Pos.File; number++ {
+	for number := first; number <= last && problem.Pos.File == t.step.Pos.File; number++ {
 		if number < first+shown/2 || number > last-shown/2 {
-			problem.Source = append(problem.Source, event.Line{Number: number, Text: t.Test.File.Line(number)})
+			problem.Source = append(problem.Source, event.Line{Number: number, Text: t.step.File.Line(number)})
 		}
 	}
 	t.Problems = append(t.Problems, problem)

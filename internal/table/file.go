@@ -71,7 +71,7 @@ func (t Table) Encode(format record.Format) []byte {
 		for _, row := range t.Rows {
 			members := make([]string, len(row))
 			for i, cell := range row {
-				members[i] = QuoteJSON(t.Columns[i].Name) + ":" + t.Columns[i].jsonText(cell)
+				members[i] = QuoteJSON(t.Columns[i].Name) + ":" + t.Columns[i].JSON(cell)
 			}
 			out.WriteString("{" + strings.Join(members, ",") + "}\n")
 		}
@@ -114,7 +114,8 @@ func (c Column) IsLiteral(cell Cell) bool {
 	return (cell.Kind == Number || c.Type == Integer || c.Type == Decimal || c.Type == Untyped) && IsNumber(cell.Text)
 }
 
-func (c Column) jsonText(cell Cell) string {
+// JSON writes a cell of the column as JSON.
+func (c Column) JSON(cell Cell) string {
 	switch {
 	case cell.Kind == Null:
 		return "null"

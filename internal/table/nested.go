@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,6 +19,14 @@ func appendJSON(key []byte, cell Cell, t Type) []byte {
 	}
 	return appendDocument(key, gjson.Parse(cell.Text))
 }
+
+// SameJSON reports whether two documents have the same value.
+func SameJSON(a, b string) bool {
+	return bytes.Equal(appendDocument(nil, gjson.Parse(a)), appendDocument(nil, gjson.Parse(b)))
+}
+
+// CellOfJSON returns a JSON value as a cell.
+func CellOfJSON(text string) Cell { return cellOf(gjson.Parse(text)) }
 
 func appendDocument(key []byte, value gjson.Result) []byte {
 	switch {

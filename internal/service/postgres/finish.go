@@ -74,14 +74,17 @@ func (s *server) allowRewindInPlace(ctx context.Context, admin *session) error {
 		return nil
 	}
 	database, err := admin.value(ctx, rewindable)
-	if err != nil || database == "" {
+	if s.RewindFolder = ""; err != nil || database == "" {
 		return err
 	}
 	// A template, and a name with pg_, keep these two out of most lists that programs make.
-	space, err := admin.value(ctx, fmt.Sprintf(`create database %s template template0 is_template true;
-		set allow_system_table_mods = on; set allow_in_place_tablespaces = on;
-		create tablespace %s location '';
-		select oid from pg_tablespace where spcname = '%[2]s'`, adminDatabase, blockedSpace))
+	const findSpace = "select oid from pg_tablespace where spcname = '" + blockedSpace + "'"
+	space, err := admin.value(ctx, findSpace)
+	if err == nil && space == "" {
+		space, err = admin.value(ctx, fmt.Sprintf(`create database %s template template0 is_template true;
+			set allow_system_table_mods = on; set allow_in_place_tablespaces = on;
+			create tablespace %s location ''; %s`, adminDatabase, blockedSpace, findSpace))
+	}
 	if err != nil {
 		return err
 	}

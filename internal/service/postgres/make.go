@@ -41,7 +41,11 @@ func (m maker) layer(ctx context.Context, key string, do work) layer {
 				return t, err
 			}
 			defer box.Close()
-			s, err := newServer(box, &t)
+			port, err := box.Port(usualPort)
+			if err != nil {
+				return t, err
+			}
+			s, err := newServer(service.Place{Box: box, Port: port}, &t)
 			if err != nil {
 				return t, err
 			}
@@ -49,7 +53,7 @@ func (m maker) layer(ctx context.Context, key string, do work) layer {
 			if err := do(ctx, s); err != nil {
 				return t, err
 			}
-			return t, service.CopyFiles(s.data().Outside, files)
+			return t, service.CopyFiles(s.data().Outside, files, false)
 		})
 	}
 }

@@ -8,12 +8,10 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/cache"
-	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/spec"
 )
@@ -49,24 +47,7 @@ func (Kind) Prepare(ctx context.Context, host service.Host, s *spec.Service) (*s
 	return m.layer(ctx, "", m.fill(base, cached, len(s.Init)))()
 }
 
-// Start implements [service.Kind].
-func (Kind) Start(ctx context.Context, box *sandbox.Sandbox, t *service.Template, patch io.Reader) (service.Instance, error) {
-	s, err := newServer(box, t)
-	if err != nil {
-		return nil, err
-	}
-	switch err = s.clone(t.Image); {
-	case err != nil:
-	case patch == nil:
-		err = s.startFresh(ctx)
-	default:
-		if err = s.files.ApplyPatch(patch); err == nil {
-			err = s.startKept(ctx)
-		}
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+// New implements [service.Kind].
+func (Kind) New(place service.Place, t *service.Template) (service.Instance, error) {
+	return newServer(place, t)
 }

@@ -21,17 +21,13 @@ import (
 // sure to give the same result, and otherwise between a stop and a start.
 func (s *server) Rewind(ctx context.Context) error {
 	if s.admin != nil && s.rewindInPlace(ctx) == nil {
-		s.log.Reset()
+		s.Output.Reset()
 		return nil
 	}
 	if err := s.stop(syscall.SIGQUIT); err != nil {
 		return err
 	}
-	changes, err := s.files.Changes()
-	if err != nil {
-		return err
-	}
-	if err := s.files.Restore(changes...); err != nil {
+	if err := s.files.Reset(); err != nil {
 		return err
 	}
 	return s.startFresh(ctx)
@@ -42,6 +38,7 @@ func (s *server) startFresh(ctx context.Context) error {
 	if err := s.start(ctx); err != nil {
 		return err
 	}
+	s.Output.Reset()
 	// A start removes these caches, and each database's first connection takes milliseconds to rebuild them.
 	for _, file := range s.Image.Named("pg_internal.init") {
 		if err := s.files.Restore(snapshot.Change{Path: file}); err != nil {

@@ -136,8 +136,11 @@ func startServer(t *testing.T, s *spec.Service, init string) *server {
 	box, err := launcher.Start()
 	must(t, err)
 	t.Cleanup(box.Close)
-	instance, err := Kind{}.Start(t.Context(), box, template, nil)
+	port, err := box.Port(usualPort)
 	must(t, err)
+	instance, err := Kind{}.New(service.Place{Box: box, Port: port}, template)
+	must(t, err)
+	must(t, instance.Boot(t.Context()))
 	t.Cleanup(instance.Close)
 	t.Logf("Postgres %d", template.Version)
 	return instance.(*server)
@@ -199,7 +202,7 @@ func (s *server) differences(t *testing.T) (paths []string) {
 
 func TestNoTestSeesAnothersChanges(t *testing.T) {
 	s := startServer(t, &spec.Service{Settings: []spec.Setting{{Name: "max_prepared_transactions", Value: "4"}}}, schema)
-	const nextID = "select lo_create(0)"
+	const nextID, startTime = "select lo_create(0)", "select pg_postmaster_start_time()"
 	observe := func() []string {
 		return slices.Concat(s.mustRead(t, superuser, state), s.mustRead(t, "other", "select sum(id) from elsewhere"))
 	}
@@ -217,7 +220,7 @@ func TestNoTestSeesAnothersChanges(t *testing.T) {
 			rounds[len(rounds)-1] = append(rounds[len(rounds)-1], from[random.IntN(len(from))])
 		}
 	}
-	inPlace := 0
+	inPlace, started := 0, s.mustRead(t, superuser, startTime)[0]
 	for round, changes := range rounds {
 		var sessions []*session
 		for _, change := range changes {
@@ -234,12 +237,12 @@ func TestNoTestSeesAnothersChanges(t *testing.T) {
 				sessions = append(sessions, session)
 			}
 		}
-		process := s.process
 		must(t, s.Rewind(t.Context()))
 		for _, session := range sessions {
 			session.Close()
 		}
-		if s.process == process {
+		was := started
+		if started = s.mustRead(t, superuser, startTime)[0]; started == was {
 			inPlace++
 		} else if round < len(withinDatabase) {
 			t.Errorf("%q needed a restart", changes)

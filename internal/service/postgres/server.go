@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
@@ -39,9 +39,9 @@ type server struct {
 	files *snapshot.Copy
 	port  int
 
-	process *sandbox.Process
-	log     command.Log
-	logged  chan struct{} // closed once the process and its children have gone
+	died func(error)
+
+	service.Daemon
 	rewinder
 }
 
@@ -61,12 +61,10 @@ var account = sync.OnceValue(func() *sandbox.User {
 })
 
 // newServer prepares a place for a server, but no data.
-func newServer(box *sandbox.Sandbox, t *service.Template) (_ *server, err error) {
-	s := &server{Template: t, box: box}
+func newServer(place service.Place, t *service.Template) (_ *server, err error) {
+	box := place.Box
+	s := &server{Template: t, box: box, port: place.Port, died: place.Died, Daemon: service.Daemon{Title: "the Postgres server"}}
 	if s.state, err = box.State(t.Name); err != nil {
-		return nil, err
-	}
-	if s.port, err = box.Port(usualPort); err != nil {
 		return nil, err
 	}
 	if owner := account(); owner != nil {
@@ -112,13 +110,12 @@ func (s *server) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTime, diag.Timeout(startTime))
 	defer cancel()
 	for attempt := 0; ; attempt++ {
-		s.log.Reset()
 		if err := s.launch(); err != nil {
 			return err
 		}
 		err := s.awaitReady(ctx)
 		// Without a seal, another program may take the port first.
-		if err == nil || s.box.Sealed() || attempt == 5 || !bytes.Contains(s.log.Bytes(), []byte("could not bind")) {
+		if err == nil || s.box.Sealed() || attempt == 5 || !bytes.Contains(s.Log(), []byte("could not bind")) {
 			return err
 		}
 		if s.port, err = s.box.Port(usualPort); err != nil {
@@ -134,26 +131,13 @@ func (s *server) launch() error {
 	}
 	c := s.command("postgres", "-D", s.data().Inside, "-h", addresses, "-p", strconv.Itoa(s.port), "-k", "", "-c", "hba_file="+s.rules().Inside)
 	c.Service = syscall.SIGQUIT
-	ours, theirs, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer theirs.Close()
-	logged := make(chan struct{})
-	go func() {
-		defer close(logged)
-		defer ours.Close()
-		_, _ = io.Copy(&s.log, ours)
-	}()
-	s.logged = logged
-	s.process, err = s.box.Start(c, sandbox.Stdio{Out: theirs, Err: theirs})
-	return err
+	return s.Launch(s.box, c)
 }
 
 func (s *server) awaitReady(ctx context.Context) error {
 	for pause := 200 * time.Microsecond; ctx.Err() == nil; pause += pause / 20 {
 		if status, _ := os.ReadFile(s.data().Join("postmaster.pid").Outside); bytes.Contains(status, []byte("\nready")) {
-			s.log.Reset()
+			s.Watch(s.died)
 			return nil
 		}
 		if err := s.Err(); err != nil {
@@ -161,43 +145,25 @@ func (s *server) awaitReady(ctx context.Context) error {
 		}
 		time.Sleep(pause)
 	}
-	return fmt.Errorf("waiting for Postgres to start: %w\n%s", context.Cause(ctx), s.log.Last())
+	return fmt.Errorf("waiting for Postgres to start: %w\n%s", context.Cause(ctx), s.Output.Last())
 }
 
 // stop ends the server: with SIGINT cleanly, and with SIGQUIT at once.
 func (s *server) stop(signal syscall.Signal) error {
 	s.dropAdmin()
-	command.Stop(s.process, signal, stopTime)
-	exit, err := s.process.Wait()
-	if err == nil && exit.Signal != 0 {
-		// Its children may outlive it, and go on writing.
-		err = fmt.Errorf("the server %s", exit)
-	}
-	return errors.Join(err, s.awaitLog())
+	return s.Halt(signal, stopTime)
 }
 
-func (s *server) awaitLog() error {
-	select {
-	case <-s.logged:
-		return nil
-	case <-time.After(time.Second):
-		return errors.New("a process of the server is still running")
-	}
-}
+func (s *server) Stop() error { return s.stop(syscall.SIGINT) }
 
-func (s *server) Err() error {
-	if !s.process.Ended() {
-		return nil
-	}
-	exit, err := s.process.Wait()
-	if err != nil {
+func (s *server) Start(ctx context.Context) error { return s.start(ctx) }
+
+func (s *server) Boot(ctx context.Context) error {
+	if err := s.clone(s.Image); err != nil {
 		return err
 	}
-	_ = s.awaitLog()
-	return fmt.Errorf("the Postgres server %s\n%s", exit, s.log.Last())
+	return s.startFresh(ctx)
 }
-
-func (s *server) Log() []byte { return s.log.Bytes() }
 
 func (s *server) Save(patch io.Writer) error {
 	// After a crash, the files are still worth keeping: Postgres recovers from them.
@@ -207,31 +173,14 @@ func (s *server) Save(patch io.Writer) error {
 
 func (s *server) Close() {
 	s.dropAdmin()
-	if s.files != nil {
-		s.files.Close()
-	}
+	s.files.Close()
 }
 
 func (s *server) Field(name string) string {
-	addr := net.JoinHostPort(host, strconv.Itoa(s.port))
-	switch name {
-	case "host":
-		return host
-	case "port":
-		return strconv.Itoa(s.port)
-	case "addr":
-		return addr
-	case "user":
-		return s.User
-	case "password":
-		return s.password()
-	case "database":
-		return s.Database
-	case "jdbc":
-		query := url.Values{"user": {s.User}, "password": {s.password()}, "sslmode": {"disable"}}
-		return "jdbc:postgresql://" + addr + "/" + url.QueryEscape(s.Database) + "?" + query.Encode()
-	}
-	return "postgresql://" + url.UserPassword(s.User, s.password()).String() + "@" + addr + "/" + url.PathEscape(s.Database) + "?sslmode=disable"
+	return Field(&url.URL{
+		Scheme: "postgresql", User: url.UserPassword(s.User, s.password()), Host: net.JoinHostPort(host, strconv.Itoa(s.port)),
+		Path: "/" + s.Database, RawPath: "/" + url.PathEscape(s.Database), RawQuery: "sslmode=disable",
+	}, name)
 }
 
 // password is the same everywhere behind a seal, so that output which holds it is too.
@@ -242,10 +191,28 @@ func (s *server) password() string {
 	return s.Password
 }
 
-// startKept starts a server from a failed test's files, which a crash may have left locked.
-func (s *server) startKept(ctx context.Context) error {
-	if err := os.RemoveAll(s.data().Join("postmaster.pid").Outside); err != nil {
+func (s *server) Revive(ctx context.Context, patch io.Reader) error {
+	if err := s.clone(s.Image); err != nil {
+		return err
+	}
+	// A crash leaves the folder locked.
+	if err := errors.Join(s.files.ApplyPatch(patch), os.RemoveAll(s.data().Join("postmaster.pid").Outside)); err != nil {
 		return err
 	}
 	return s.start(ctx)
+}
+
+func (s *server) Capture(ctx context.Context, files string) (service.Template, error) {
+	// The template that this server came from is shared.
+	s.Template = new(*s.Template)
+	s.dropAdmin()
+	if !s.Running() {
+		if err := s.start(ctx); err != nil {
+			return *s.Template, err
+		}
+	}
+	if err := cmp.Or(s.finish(ctx), s.Stop()); err != nil {
+		return *s.Template, err
+	}
+	return *s.Template, service.CopyFiles(s.data().Outside, files, false)
 }

@@ -56,9 +56,13 @@ func (s *server) Connect(ctx context.Context) (service.Session, error) {
 }
 
 func (s *server) connect(ctx context.Context, user, database string) (*session, error) {
-	// Whatever the server's settings, values arrive in the forms that package table reads, with all their digits.
-	conn, err := s.dial(ctx, user, database, map[string]string{"client_encoding": "UTF8", "DateStyle": "ISO", "bytea_output": "hex", "extra_float_digits": "3"})
+	conn, err := s.dial(ctx, user, database, sessionSettings())
 	return &session{conn}, err
+}
+
+// sessionSettings make values arrive in the forms that package table reads, with all their digits.
+func sessionSettings() map[string]string {
+	return map[string]string{"client_encoding": "UTF8", "DateStyle": "ISO", "bytea_output": "hex", "extra_float_digits": "3"}
 }
 
 func (s *session) Close() { _ = s.conn.Close(context.Background()) }

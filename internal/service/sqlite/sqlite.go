@@ -63,7 +63,7 @@ func initialize(ctx context.Context, host service.Host, s *spec.Service, files s
 			return err
 		}
 	}
-	return service.CopyFiles(dir.Outside, files)
+	return service.CopyFiles(dir.Outside, files, false)
 }
 
 func (db *database) load(ctx context.Context, path string) error {
@@ -91,23 +91,33 @@ func (db *database) load(ctx context.Context, path string) error {
 	return err
 }
 
-// Start implements [service.Kind].
-func (Kind) Start(_ context.Context, box *sandbox.Sandbox, t *service.Template, patch io.Reader) (service.Instance, error) {
-	dir, err := box.State(t.Name)
-	if err != nil {
-		return nil, err
-	}
+// New implements [service.Kind].
+func (Kind) New(place service.Place, t *service.Template) (service.Instance, error) {
+	dir, err := place.Box.State(t.Name)
 	dir = dir.Join(filesDir)
-	files, err := t.Image.Clone(dir.Outside, snapshot.Options{})
-	if err == nil && patch != nil {
-		err = files.ApplyPatch(patch)
-	}
-	return &database{path: dir.Join(fileName), files: files}, err
+	return &database{image: t.Image, dir: dir, path: dir.Join(fileName)}, err
 }
 
 type database struct {
-	path  sandbox.Folder
-	files *snapshot.Copy
+	image     *snapshot.Image
+	dir, path sandbox.Folder
+	files     *snapshot.Copy
+}
+
+func (db *database) Boot(context.Context) (err error) {
+	db.files, err = db.image.Clone(db.dir.Outside, snapshot.Options{})
+	return err
+}
+
+func (db *database) Revive(ctx context.Context, patch io.Reader) error {
+	if err := db.Boot(ctx); err != nil {
+		return err
+	}
+	return db.files.ApplyPatch(patch)
+}
+
+func (db *database) Capture(_ context.Context, files string) (service.Template, error) {
+	return service.Template{Kind: spec.SQLite}, service.CopyFiles(db.dir.Outside, files, false)
 }
 
 func (db *database) Field(name string) string {
@@ -122,15 +132,7 @@ func (db *database) Field(name string) string {
 
 func (db *database) Connect(context.Context) (service.Session, error) { return db.connect() }
 
-func (db *database) Rewind(context.Context) error {
-	changes, err := db.files.Changes()
-	if err != nil {
-		return err
-	}
-	return db.files.Restore(changes...)
-}
-
-func (db *database) Save(patch io.Writer) error { return db.files.WritePatch(patch) }
-func (db *database) Err() error                 { return nil }
-func (db *database) Log() []byte                { return nil }
-func (db *database) Close()                     { db.files.Close() }
+func (db *database) Rewind(context.Context) error { return db.files.Reset() }
+func (db *database) Save(patch io.Writer) error   { return db.files.WritePatch(patch) }
+func (db *database) Log() []byte                  { return nil }
+func (db *database) Close()                       { db.files.Close() }

@@ -1,0 +1,50 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/seatrial/seatrial/internal/env"
+	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/spec"
+)
+
+// System is the services of a project, or of one test, for uses other than running tests.
+type System struct {
+	*spec.Test
+	env.Ticket
+	Unsealed string
+}
+
+// NotStarted is a fault that is not in what the user wrote.
+type NotStarted struct{ error }
+
+func (e NotStarted) Unwrap() error { return e.error }
+
+// Open builds the project at path, and readies it for so many leases. More than that still work, but may wait for a boot.
+func (w *Workspace) Open(ctx context.Context, path, profile string, leases int) (*System, error) {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	test, err := spec.LoadSystem(path, profile)
+	if err != nil {
+		return nil, err
+	}
+	test.Skip, test.Steps = "", nil
+	r := w.newRun(Options{Selection: Selection{Profile: profile}}, func(event.Event) {})
+	if err = r.open([]*spec.Test{test}); err == nil {
+		err = r.prepare(ctx, []*spec.Test{test})
+	}
+	if bad, ok := errors.AsType[invalid](err); ok {
+		return nil, bad.error
+	} else if err == nil {
+		err = r.projects[test.Project].err
+	}
+	if err != nil {
+		return nil, NotStarted{err}
+	}
+	return &System{test, w.pools.Book(r.plan(test), leases, min(leases, runtime.GOMAXPROCS(0))), w.launcher.Unsealed}, nil
+}
+
+// Once returns a workspace that does not look for changes to its projects, as it outlives none.
+func Once() *Workspace { return &Workspace{oneRun: true} }
