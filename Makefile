@@ -26,8 +26,11 @@ cross:
 	GOOS=linux GOARCH=arm64 go build ./...
 	GOOS=darwin GOARCH=arm64 go build ./...
 
-bench: packages
-	cd bench && go run .
+bench: packages $(TOOLS)/gitea
+	cd bench && PATH="$$PATH:$(TOOLS)/gitea/bin" go run .
+
+$(TOOLS)/gitea:
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge 'gitea=1.25'
 
 packages:
 	@scripts/install-packages

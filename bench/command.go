@@ -46,11 +46,11 @@ func (b *bench) command() error {
 		}
 	}
 	m, err := b.medians(b.test(ours, commandTests),
-		b.inParallel(b.jobs, func(job int) error {
+		inParallel(b.jobs, b.jobs, func(job int) error {
 			_, err := measure(shares[job], []string{"SHELL=/bin/sh"}, filepath.Join(b.dir, "venom"), "run")
 			return err
 		}),
-		b.inParallel(commandTests, func(n int) error {
+		inParallel(b.jobs, commandTests, func(n int) error {
 			_, err := exec.Command("/bin/sh", "-c", fmt.Sprint("echo hello ", n)).Output()
 			return err
 		}))
@@ -63,10 +63,10 @@ func (b *bench) command() error {
 	return nil
 }
 
-func (b *bench) inParallel(count int, run func(n int) error) func() (sample, error) {
+func inParallel(jobs, count int, run func(n int) error) func() (sample, error) {
 	return func() (sample, error) {
 		var group errgroup.Group
-		group.SetLimit(b.jobs)
+		group.SetLimit(jobs)
 		start := time.Now()
 		for n := range count {
 			group.Go(func() error { return run(n) })

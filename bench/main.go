@@ -1,6 +1,6 @@
 // Bench measures Seatrial beside its peers, in one run, and fails if a target is missed.
 //
-//	go run . [postgres] [command] [slices] [scale]
+//	go run . [NAME...]
 package main
 
 import (
@@ -32,6 +32,9 @@ var benchmarks = []struct {
 	{"command", (*bench).command},
 	{"slices", (*bench).slices},
 	{"scale", (*bench).scale},
+	{"boot", (*bench).boot},
+	{"watch", (*bench).watch},
+	{"gitea", (*bench).gitea},
 }
 
 func main() {
@@ -39,8 +42,15 @@ func main() {
 	flag.IntVar(&b.jobs, "j", runtime.NumCPU(), "tests at once, for Seatrial and for each peer")
 	flag.IntVar(&b.rounds, "rounds", 3, "report the median of this many")
 	keep := flag.Bool("keep", false, "keep the generated projects, to profile them")
+	leasing := flag.Bool("lease", false, "be the Go tests of the postgres benchmark, in the working folder")
 	flag.Parse()
-	if err := b.run(flag.Args(), *keep); err != nil {
+	var err error
+	if *leasing {
+		_, err = inGo(b.jobs, lease)
+	} else {
+		err = b.run(flag.Args(), *keep)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -56,7 +66,7 @@ func (b *bench) run(chosen []string, keep bool) (err error) {
 		defer os.RemoveAll(b.dir)
 	}
 	b.seatrial = filepath.Join(b.dir, "seatrial")
-	if _, err := measure("..", nil, "go", "build", "-o", b.seatrial, "./cmd/seatrial"); err != nil {
+	if _, err := measure("..", nil, "go", "build", "-o", b.dir, "./cmd/seatrial", "./e2e/app"); err != nil {
 		return err
 	}
 	fmt.Fprintf(b.table, "work (-j %d)\tSeatrial\tbeside\tresult\ttarget\t\n", b.jobs)
@@ -71,7 +81,7 @@ func (b *bench) run(chosen []string, keep bool) (err error) {
 	}
 	switch {
 	case ran < len(chosen):
-		err = errors.New("the benchmarks are postgres, command, slices and scale")
+		err = errors.New("some of these are not the name of a benchmark")
 	case err == nil && b.missed:
 		err = errors.New("a target was missed")
 	}

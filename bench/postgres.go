@@ -4,13 +4,15 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/peterldowns/pgtestdb"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/seatrial/seatrial/seatrialtest"
 )
 
 const (
@@ -63,6 +65,10 @@ func (b *bench) postgresProject(name string, tests, rows int) (string, error) {
 // postgres times Seatrial from its start to its exit, servers included. The
 // peer's server is already running. Each has made its template beforehand.
 func (b *bench) postgres() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	server, err := startServer()
 	if err != nil {
 		return err
@@ -81,17 +87,22 @@ func (b *bench) postgres() error {
 		}
 		peer := peer{server.config, schema(size.rows)}
 		var megabytes int
-		if err := peer.test(func(db *sql.DB) error {
+		if err := runGoTest(peer.open, func(db *sql.DB) error {
 			return db.QueryRow("select pg_database_size(current_database()) / 1000000").Scan(&megabytes)
 		}); err != nil {
 			return err
 		}
-		m, err := b.medians(b.test(dir, postgresTests), func() (sample, error) { return peer.run(b.jobs) })
+		m, err := b.medians(func() (sample, error) { return peer.run(b.jobs) }, b.test(dir, postgresTests), func() (sample, error) {
+			return measure(dir, []string{"SEATRIAL_CACHE=" + filepath.Join(dir, ".cache")}, self, "-j", strconv.Itoa(b.jobs), "-lease")
+		})
 		if err != nil {
 			return err
 		}
-		b.report(fmt.Sprintf("%d tests on a %d MB database", postgresTests, megabytes), rate(postgresTests, m[0]), "pgtestdb "+rate(postgresTests, m[1]),
-			fmt.Sprintf("%.1fx", ratio(m[1], m[0])), fmt.Sprintf("%.0fx", size.target), ratio(m[1], m[0]) >= size.target)
+		for i, through := range []string{"seatrial test", "seatrialtest"} {
+			ours := m[1+i]
+			b.report(fmt.Sprintf("%d tests on a %d MB database, by %s", postgresTests, megabytes, through), rate(postgresTests, ours), "pgtestdb "+rate(postgresTests, m[0]),
+				fmt.Sprintf("%.1fx", ratio(m[0], ours)), fmt.Sprintf("%.0fx", size.target), ratio(m[0], ours) >= size.target)
+		}
 	}
 	return nil
 }
@@ -112,34 +123,45 @@ func (p peer) Migrate(ctx context.Context, db *sql.DB, _ pgtestdb.Config) error 
 	return err
 }
 
-func (p peer) run(jobs int) (sample, error) {
-	var group errgroup.Group
-	group.SetLimit(jobs)
-	start := time.Now()
-	for n := range postgresTests {
-		group.Go(func() error {
-			return p.test(func(db *sql.DB) error {
-				writes, read := work(n)
-				for _, write := range writes {
-					if _, err := db.Exec(write); err != nil {
-						return err
-					}
-				}
-				var cents int
-				if err := db.QueryRow(read).Scan(&cents); err != nil || cents != n {
-					return fmt.Errorf("want %d, got %d: %w", n, cents, err)
-				}
-				return nil
-			})
-		})
+func (p peer) run(jobs int) (sample, error) { return inGo(jobs, p.open) }
+
+func (p peer) open(t *goTest) *sql.DB { return pgtestdb.New(t, p.config, p) }
+
+// lease opens the database of the project in the working folder.
+func lease(t *goTest) *sql.DB {
+	env := seatrialtest.Lease(t)
+	if t.err != nil {
+		return nil
 	}
-	err := group.Wait()
-	return sample{took: time.Since(start)}, err
+	db, err := sql.Open("pgx", env.URL("db"))
+	if t.err = err; err == nil {
+		t.Cleanup(func() { _ = db.Close() })
+	}
+	return db
 }
 
-func (p peer) test(use func(*sql.DB) error) error {
-	t := &peerTest{}
-	if db := pgtestdb.New(t, p.config, p); t.err == nil {
+// inGo runs the tests as Go code would.
+func inGo(jobs int, open func(*goTest) *sql.DB) (sample, error) {
+	return inParallel(jobs, postgresTests, func(n int) error {
+		return runGoTest(open, func(db *sql.DB) error {
+			writes, read := work(n)
+			for _, write := range writes {
+				if _, err := db.Exec(write); err != nil {
+					return err
+				}
+			}
+			var cents int
+			if err := db.QueryRow(read).Scan(&cents); err != nil || cents != n {
+				return fmt.Errorf("want %d, got %d: %w", n, cents, err)
+			}
+			return nil
+		})
+	})()
+}
+
+func runGoTest(open func(*goTest) *sql.DB, use func(*sql.DB) error) error {
+	t := &goTest{}
+	if db := open(t); t.err == nil {
 		t.err = use(db)
 	}
 	for i := len(t.cleanups) - 1; i >= 0; i-- {
@@ -148,14 +170,15 @@ func (p peer) test(use func(*sql.DB) error) error {
 	return t.err
 }
 
-// peerTest stands in for a [testing.T].
-type peerTest struct {
+// goTest stands in for a [testing.T].
+type goTest struct {
 	cleanups []func()
 	err      error
 }
 
-func (t *peerTest) Cleanup(f func())                  { t.cleanups = append(t.cleanups, f) }
-func (t *peerTest) Failed() bool                      { return t.err != nil }
-func (t *peerTest) Fatalf(format string, args ...any) { t.err = fmt.Errorf(format, args...) }
-func (t *peerTest) Helper()                           {}
-func (t *peerTest) Logf(string, ...any)               {}
+func (t *goTest) Cleanup(f func())                  { t.cleanups = append(t.cleanups, f) }
+func (t *goTest) Failed() bool                      { return t.err != nil }
+func (t *goTest) Errorf(format string, args ...any) { t.err = fmt.Errorf(format, args...) }
+func (t *goTest) Fatalf(format string, args ...any) { t.Errorf(format, args...) }
+func (t *goTest) Helper()                           {}
+func (t *goTest) Logf(string, ...any)               {}

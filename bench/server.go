@@ -18,23 +18,41 @@ type server struct {
 	config   pgtestdb.Config
 }
 
-func startServer() (*server, error) {
-	s := &server{bin: os.Getenv("SEATRIAL_POSTGRES")}
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin"); s.bin == "" && len(found) > 0 {
-		s.bin = found[len(found)-1]
-	} else if s.bin == "" {
-		return nil, errors.New("set SEATRIAL_POSTGRES to the folder of Postgres's programs")
+// findPostgres returns the folder of the programs that Seatrial and its peers all get.
+func findPostgres() (string, error) {
+	bin := os.Getenv("SEATRIAL_POSTGRES")
+	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin"); bin == "" && len(found) > 0 {
+		bin = found[len(found)-1]
+	} else if bin == "" {
+		return "", errors.New("set SEATRIAL_POSTGRES to the folder of Postgres's programs")
 	}
-	// Seatrial gets the same programs.
-	if err := os.Setenv("SEATRIAL_POSTGRES", s.bin); err != nil {
+	return bin, os.Setenv("SEATRIAL_POSTGRES", bin)
+}
+
+const host = "127.0.0.1"
+
+func freePorts(count int) (ports []string, _ error) {
+	for range count {
+		free, err := net.Listen("tcp", host+":0")
+		if err != nil {
+			return nil, err
+		}
+		defer free.Close()
+		ports = append(ports, fmt.Sprint(free.Addr().(*net.TCPAddr).Port))
+	}
+	return ports, nil
+}
+
+func startServer() (_ *server, err error) {
+	s := &server{}
+	if s.bin, err = findPostgres(); err != nil {
 		return nil, err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	ports, err := freePorts(1)
 	if err != nil {
 		return nil, err
 	}
-	host, port, _ := net.SplitHostPort(free.Addr().String())
-	_ = free.Close()
+	port := ports[0]
 	s.config = pgtestdb.Config{DriverName: "pgx", Host: host, Port: port, User: "postgres", Database: "postgres", Options: "sslmode=disable"}
 	if s.dir, err = os.MkdirTemp("/dev/shm", "seatrial-bench-"); err != nil {
 		return nil, err

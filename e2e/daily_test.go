@@ -27,7 +27,7 @@ func start(t *testing.T, cmd *exec.Cmd) running {
 	must(t, err)
 	cmd.Stderr = cmd.Stdout
 	must(t, cmd.Start())
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	t.Cleanup(func() { _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait() })
 	r := running{cmd, make(chan string, 1000)}
 	go func() {
 		defer close(r.lines)

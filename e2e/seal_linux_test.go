@@ -88,7 +88,7 @@ func TestSealLeavesNothingForTheNextTest(t *testing.T) {
 	for _, m := range slices.DeleteFunc(modes(), func(m mode) bool { return !m.sealed }) {
 		// Each leaves one kind of thing, so that none is cleaned up for the sake of another.
 		for _, script := range []string{
-			"mkdir /tmp/left", "mkdir /dev/shm/left", "mkdir /run/left", "mkdir /var/tmp/left", "mkdir ../left",
+			"mkdir /tmp/left", "mkdir /dev/shm/left", "mkdir /run/left", "mkdir /var/tmp/left", "mkdir ../left", "mkdir ${dir.work}left",
 			`test -z "$(ipcs -m | grep 0x)" && ipcmk -M 4096`,
 			`test -z "$(ipcs -s | grep 0x)" && ipcmk -S 1`,
 			`test -z "$(ipcs -q | grep 0x)" && ipcmk -Q`,

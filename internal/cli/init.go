@@ -24,6 +24,9 @@ func initCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir := orHere(args)[0]
 			files, _ := fs.Sub(starter, "starter")
+			if _, err := os.Lstat(filepath.Join(dir, "seatrial.yml")); err == nil {
+				return errors.New("seatrial.yml is already there, so nothing was written")
+			}
 			var paths []string
 			err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, _ error) error {
 				if entry.IsDir() {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,8 @@ func testCommand() *cobra.Command {
 			}
 			reports = slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" })
 			switch {
+			case len(reports) > 1 && filepath.Clean(reports[0].path) == filepath.Clean(reports[1].path):
+				return errors.New("each report needs a file of its own")
 			case watching:
 				return watchTests(cmd.Context(), options)
 			case reuse:
@@ -130,14 +133,23 @@ func runTests(ctx context.Context, run runFunc, options runner.Options, reports 
 	return nil
 }
 
+// isReport reports whether a path holds nothing but, perhaps, an earlier report.
+func isReport(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || slices.Contains([]string{".json", ".xml"}, filepath.Ext(path)) {
+		return true
+	}
+	text, _ := os.ReadFile(path)
+	return bytes.HasPrefix(text, []byte("<?xml")) || bytes.HasPrefix(text, []byte("{\n  \"format\""))
+}
+
 // open comes before the run, so that a bad path costs nothing and no older report is left to be taken for this one.
 func (r *reportFile) open() (err error) {
 	switch ext := filepath.Ext(r.path); {
 	case r.path == "-":
 		r.file = os.Stdout
 		return nil
-	case ext == ".yaml" || ext == ".yml":
-		return fmt.Errorf("this would overwrite %s; name the report's own file first", r.path)
+	case ext == ".yaml" || ext == ".yml" || !isReport(r.path):
+		return fmt.Errorf("this would overwrite %s, which is not a report", r.path)
 	}
 	if err := os.MkdirAll(filepath.Dir(r.path), 0o755); err != nil {
 		return err

@@ -46,7 +46,7 @@ func Cut(ctx context.Context, store *cache.Cache, wanted []*Slice) (Files, error
 	return files, each(ctx, c.merges, c.runMerge)
 }
 
-// Check reports the faults in slices that the headers of their files show.
+// Check reports the faults in slices that show without cutting them.
 func Check(wanted []*Slice) error {
 	var c cutter
 	for _, s := range wanted {
@@ -59,7 +59,10 @@ func Check(wanted []*Slice) error {
 		if err != nil {
 			return err
 		}
-		_ = r.Close()
+		err = r.checkKeys()
+		if _ = r.Close(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

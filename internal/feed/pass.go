@@ -89,7 +89,7 @@ func (p *pass) copyWhole() error {
 		return err
 	}
 	defer r.Close()
-	if !r.next() && r.Err() == nil {
+	if !r.next() && r.Err() == nil && (p.topic.Format != "" || r.Header == nil) {
 		return os.WriteFile(p.whole.path, nil, 0o600)
 	}
 	source, err := record.Open(p.topic.Path)

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -150,6 +151,19 @@ func (r *reader) Err() error {
 		return r.err
 	}
 	return r.Reader.Err()
+}
+
+// checkKeys reads JSON records until it has seen every field.
+func (r *reader) checkKeys() error {
+	for r.topic.Format == record.JSONL && slices.ContainsFunc(r.fields, func(f field) bool { return !f.seen }) && r.next() {
+		for i := range r.fields {
+			r.value(i)
+		}
+	}
+	if r.topic.Format != record.JSONL || len(r.fields) == 0 {
+		return nil
+	}
+	return cmp.Or(r.Err(), r.unseen())
 }
 
 // unseen reports a field that no record had.

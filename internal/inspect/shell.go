@@ -110,13 +110,27 @@ func isWhole(sql string) bool {
 	return true
 }
 
+// clearOnInterrupt turns Ctrl-C, which would end the editor, into Ctrl-U.
+type clearOnInterrupt struct{ io.Reader }
+
+func (c clearOnInterrupt) Read(p []byte) (int, error) {
+	const ctrlC, ctrlU = 3, 21
+	n, err := c.Reader.Read(p)
+	for i, key := range p[:n] {
+		if key == ctrlC {
+			p[i] = ctrlU
+		}
+	}
+	return n, err
+}
+
 // lineEditor reads lines with history. The terminal is raw only while it does.
 func lineEditor(in *os.File, out io.Writer) func(prompt string) (string, error) {
 	fd := int(in.Fd())
 	terminal := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{in, out}, "")
+	}{clearOnInterrupt{in}, out}, "")
 	return func(prompt string) (string, error) {
 		state, err := term.MakeRaw(fd)
 		if err != nil {

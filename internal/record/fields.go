@@ -20,6 +20,10 @@ func splitFields(fields []Field, data []byte, separator byte, atEOF bool) ([]Fie
 				return fields, 0
 			}
 		}
+		// With more text after it, that was no closing quote, and the opening one is part of the text.
+		if after := closed + 1; quoted && after < len(data) && !endsField(data[after:], separator) {
+			quoted, closed = false, start
+		}
 		end := closed
 		for end < len(data) && data[end] != separator && data[end] != '\n' {
 			end++
@@ -32,7 +36,6 @@ func splitFields(fields []Field, data []byte, separator byte, atEOF bool) ([]Fie
 		if last {
 			text = trimLineEnd(text)
 		}
-		// With more text after the closing quote, the quotes are part of the text.
 		if quoted && len(bytes.TrimSpace(data[closed+1:end])) == 0 {
 			fields = append(fields, Field{Text: unquote(data[open+1 : closed]), Quoted: true})
 		} else {
@@ -43,6 +46,11 @@ func splitFields(fields []Field, data []byte, separator byte, atEOF bool) ([]Fie
 		}
 		start = end + 1
 	}
+}
+
+func endsField(rest []byte, separator byte) bool {
+	rest = bytes.TrimLeft(rest, " \r")
+	return len(rest) == 0 || rest[0] == separator || rest[0] == '\n'
 }
 
 func closingQuote(data []byte, open int) int {

@@ -28,7 +28,9 @@ func NewSavedReader(src io.Reader, path string, format Format, wanted []string) 
 	r.saved = true
 	r.scanner.Buffer(make([]byte, 0, headSize), MaxSize) // large enough to be read into directly
 	r.readHeader()
-	if bytes.ContainsRune(trimLineEnd(r.Header), '\r') && !bytes.ContainsRune(r.Header, '\n') {
+	if bytes.HasPrefix(r.Header, []byte("\x1f\x8b")) || bytes.HasPrefix(r.Header, []byte("\x28\xb5\x2f\xfd")) {
+		r.err = r.Pos().Errorf("this file is compressed; end its name with .gz or .zst")
+	} else if bytes.ContainsRune(trimLineEnd(r.Header), '\r') && !bytes.ContainsRune(r.Header, '\n') {
 		r.err = r.Pos().Errorf("the lines of this file end with CR alone; save it with LF or CRLF")
 	}
 	return r

@@ -153,6 +153,9 @@ func (r *Reader) count() int {
 	return countByte(r.body, r.separator) + 1
 }
 
+// Saved reports whether the reader is for a file that people saved.
+func (r *Reader) Saved() bool { return r.saved }
+
 // Raw returns the current record as it was written, with its line end.
 // Like the fields, it is valid until the next Scan.
 func (r *Reader) Raw() []byte { return r.raw }

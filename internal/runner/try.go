@@ -58,7 +58,9 @@ func (r *run) judge(ctx context.Context, j job, environment *env.Environment, re
 	}
 	if len(trial.Problems) == 0 {
 		result.Verdict = event.Passed
-		r.updates.add(trial.Changes)
+		if r.Update {
+			r.updates.add(trial.Changes)
+		}
 		return nil
 	}
 	if slices.ContainsFunc(trial.Problems, func(p event.Problem) bool { return !p.Aborts }) {

@@ -28,6 +28,7 @@ type update struct {
 	golden    []byte
 	isGolden  bool
 	contested bool
+	matched   bool // some check passes with the file as it is
 }
 
 func (u *updates) add(changes step.Changes) {
@@ -36,6 +37,9 @@ func (u *updates) add(changes step.Changes) {
 	for _, edit := range changes.Rows {
 		file := u.file(edit.Path())
 		file.rows = append(file.rows, edit)
+	}
+	for _, path := range changes.Matched {
+		u.file(path).matched = true
 	}
 	for _, golden := range changes.Goldens {
 		file := u.file(golden.Path)
@@ -58,6 +62,9 @@ func (u *updates) file(path string) *update {
 func (u *updates) write() (written []string, _ error) {
 	var errs []error
 	for _, path := range slices.Sorted(maps.Keys(u.files)) {
+		if file := u.files[path]; !file.isGolden && file.rows == nil {
+			continue
+		}
 		err := u.files[path].write(path)
 		if errs = append(errs, err); err == nil {
 			written = append(written, diag.Rel(path))
@@ -68,7 +75,7 @@ func (u *updates) write() (written []string, _ error) {
 
 func (u *update) write(path string) (err error) {
 	content := u.golden
-	if u.contested || u.isGolden && u.rows != nil {
+	if u.contested || u.isGolden && (u.matched || u.rows != nil) {
 		return fmt.Errorf("%s is not updated: the checks that share it have different results", diag.Rel(path))
 	} else if u.rows != nil {
 		if content, err = spec.Rewrite(u.rows); err != nil {

@@ -3,7 +3,6 @@ package runner
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/env"
-	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/watch"
 )
@@ -48,7 +46,7 @@ func (p *project) survey(profile string) *versions {
 		for _, check := range test.Goldens() {
 			p.goldens[check.Golden] = true
 		}
-		for _, path := range inputsOf(test) {
+		for _, path := range test.Inputs() {
 			if !strings.HasPrefix(path, p.Dir+string(filepath.Separator)) && !slices.Contains(p.roots, path) {
 				p.roots = append(p.roots, path)
 			}
@@ -76,48 +74,10 @@ func (p *project) survey(profile string) *versions {
 	return v
 }
 
-// inputsOf returns the files that a test's data and services declare.
-func inputsOf(test *spec.Test) (paths []string) {
-	for _, data := range test.Data {
-		for _, topic := range data.Topics {
-			paths = append(paths, topic.Path)
-		}
-	}
-	for _, s := range test.Services {
-		for _, step := range s.Init {
-			paths = append(append(paths, step.File), step.Inputs...)
-		}
-		if s.Program != nil {
-			paths = append(paths, s.Program.Inputs...)
-		}
-	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
-}
-
 func stamps(paths ...string) string { return cache.Key(fmt.Sprint(watch.Scan(paths...))) }
 
-// named returns the program that a command runs, and then the files that its words name.
 func (v *versions) named(c spec.Command) []string {
-	expanded := command.Expand(c, []string{"PATH=" + v.bin + string(filepath.ListSeparator) + os.Getenv("PATH")}, func(ref spec.Ref) string {
-		if ref == spec.BinDir {
-			return v.bin
-		}
-		return ""
-	})
-	if len(expanded.Args) == 0 {
-		return []string{""}
-	}
-	program, _ := sandbox.LookPath(expanded)
-	paths := []string{program}
-	for _, word := range strings.FieldsFunc(strings.Join(expanded.Args[1:], " "), func(r rune) bool { return strings.ContainsRune(" \n\t=;\"'", r) }) {
-		if !filepath.IsAbs(word) {
-			word = filepath.Join(c.Dir, word)
-		}
-		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() && watch.IsSource(fs.FileInfoToDirEntry(info)) {
-			paths = append(paths, word)
-		}
-	}
-	return paths
+	return command.Files(c, v.bin+string(filepath.ListSeparator)+os.Getenv("PATH"), v.bin)
 }
 
 func (v *versions) ofCommand(c spec.Command, inputs []string) string {
@@ -179,10 +139,10 @@ func (v *versions) ofSeed(test *spec.Test) string {
 }
 
 func (v *versions) ofSteps(test *spec.Test, steps []*spec.Step) string {
-	parts := []string{v.general, fmt.Sprint(v.ofServices(test)), stamps(inputsOf(test)...)}
+	parts := []string{v.general, fmt.Sprint(v.ofServices(test)), stamps(test.Inputs()...)}
 	for _, step := range steps {
 		if parts = append(parts, step.File.Digest()); step.Run != nil {
-			parts = append(parts, v.ofCommand(step.Run.Command, nil), stamps(step.Run.Stdin.File))
+			parts = append(parts, v.ofCommand(step.Run.Command, nil))
 		}
 	}
 	return cache.Key(parts...)

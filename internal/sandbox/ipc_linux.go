@@ -21,7 +21,7 @@ func (c *ipc) watch(dir string) {
 		_ = c.queues.Close()
 		c.queues = nil
 	}
-	path := filepath.Join(dir, "queues")
+	path := filepath.Join(dir, ".queues")
 	defer os.Remove(path)
 	if os.Mkdir(path, 0o700) != nil || mount("mqueue", path, "mqueue", 0, "") != nil {
 		return

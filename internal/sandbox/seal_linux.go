@@ -159,7 +159,7 @@ func addHost(dir, line string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, "hosts")
+	file, err := os.CreateTemp(dir, ".hosts")
 	if err != nil {
 		return err
 	}

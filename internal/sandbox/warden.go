@@ -82,7 +82,7 @@ func (w *warden) handle(req request, files []*os.File) {
 	case opUsage:
 		w.answer(reply{ID: req.ID, Usage: usage()}, nil, nil)
 	case opAlias:
-		w.answer(reply{ID: req.ID}, nil, addHost(w.dir, req.Address))
+		w.answer(reply{ID: req.ID}, nil, addHost(filepath.Join(w.dir, stateDir), req.Address))
 	case opDial, opListen:
 		go func() {
 			socket, err := openSocket(req)
@@ -120,17 +120,24 @@ func (w *warden) setUp(req request) (handle *os.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{workDir, homeDir, tempDir} {
+	// A forgotten slash, as in ${dir.work}out.txt, writes beside the folders.
+	for _, name := range []string{"", workDir, homeDir, tempDir, stateDir} {
 		path := filepath.Join(w.dir, name)
-		if err := os.Mkdir(path, 0o755); err != nil {
+		if err := os.MkdirAll(path, 0o755); err != nil {
 			return nil, err
 		}
-		if err := w.scratch.add(path); err != nil {
+		if name != "" {
+			w.scratch.keep = append(w.scratch.keep, path)
+		}
+		if name != stateDir {
+			err = w.scratch.add(path)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	if w.sealed {
-		w.ipc.watch(w.dir)
+		w.ipc.watch(filepath.Join(w.dir, stateDir))
 	}
 	if err := w.scratch.empty(); err != nil {
 		return nil, err
@@ -163,7 +170,7 @@ func (w *warden) reset() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.sealed && w.ipc.used() {
-		if err := w.ipc.renew(w.dir); err != nil {
+		if err := w.ipc.renew(filepath.Join(w.dir, stateDir)); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"regexp"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/cache"
@@ -24,13 +25,16 @@ func (h Host) InitKey(steps []spec.Init, base ...string) (key string, cached int
 	parts := base
 	for _, step := range steps {
 		paths := []string{step.File}
+		if step.File != "" && readsServerFiles(step.File) {
+			break
+		}
 		if c := step.Command; c != nil {
 			if step.Inputs == nil {
 				break
 			}
 			parts, paths = append(parts, c.Identity()), append(h.programsOf(*c), step.Inputs...)
 		}
-		for _, path := range paths {
+		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return path == "" }) {
 			hash, err := h.Cache.HashTree(path)
 			if err != nil {
 				return "", 0, err
@@ -42,13 +46,22 @@ func (h Host) InitKey(steps []spec.Init, base ...string) (key string, cached int
 	return cache.Key(parts...), cached, nil
 }
 
+var serverFilePattern = regexp.MustCompile(`(?is)\bcopy\b[^;]*?\bfrom\s+(program\s+)?e?'|\b(lo_import|pg_read_file|pg_read_binary_file)\s*\(`)
+
+// readsServerFiles reports whether a script has the server read other files, whose changes its hash would miss.
+// A large one is a dump, which does not.
+func readsServerFiles(path string) bool {
+	const largest = 1 << 20
+	if info, err := os.Stat(path); err != nil || info.Size() > largest {
+		return false
+	}
+	text, _ := os.ReadFile(path)
+	return serverFilePattern.Match(text)
+}
+
 // programsOf returns the files that a command may run. A migration is often compiled into one.
 func (h Host) programsOf(c spec.Command) []string {
-	expanded := command.Expand(c, []string{"PATH=" + h.Path}, func(spec.Ref) string { return h.Bin })
-	if path, err := sandbox.LookPath(expanded); err == nil && !strings.HasPrefix(path, h.Bin) {
-		return []string{h.Bin, path}
-	}
-	return []string{h.Bin}
+	return append([]string{h.Bin}, command.Files(c, h.Path, h.Bin)...)
 }
 
 const initTime = 30 * time.Minute

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -142,36 +143,37 @@ func (d *decoder) margin(n node) table.Margin {
 	if d.follow(n).isMap() {
 		return d.marginKeys(d.object(n, "absolute", "relative"))
 	}
-	amount, isShare := d.amount(n)
-	if isShare {
-		return table.Margin{Relative: amount}
-	}
-	return table.Margin{Absolute: amount}
+	return d.amount(n)
 }
 
-func (d *decoder) marginKeys(m mapping) (margin table.Margin) {
-	var isShare bool
-	if margin.Absolute, isShare = d.amount(m.get("absolute")); isShare {
+func (d *decoder) marginKeys(m mapping) table.Margin {
+	margin, relative := d.amount(m.get("absolute")), d.amount(m.get("relative"))
+	if margin.Relative != "" {
 		d.want(m.get("absolute"), "a number")
+	} else if relative.OfTime {
+		d.want(m.get("relative"), "a share, such as 0.01 or 1%")
 	}
-	margin.Relative, _ = d.amount(m.get("relative"))
+	margin.Relative = cmp.Or(relative.Relative, relative.Absolute)
 	return margin
 }
 
 var amountPattern = regexp.MustCompile(`^(\d*\.?\d+)(?:[eE]([-+]?\d{1,2}))? ?(%?)$`)
 
-// amount reads a number, a percentage or a length of time, as decimal digits.
-func (d *decoder) amount(n node) (digits string, isShare bool) {
+// amount reads a number, a percentage or a length of time.
+func (d *decoder) amount(n node) table.Margin {
 	text, ok := d.fixed(n)
 	if m := amountPattern.FindStringSubmatch(text); m != nil {
 		exponent, _ := strconv.Atoi(m[2])
-		return m[1] + "e" + strconv.Itoa(exponent-2*len(m[3])), m[3] != ""
+		if m[3] != "" {
+			return table.Margin{Relative: m[1] + "e" + strconv.Itoa(exponent-2)}
+		}
+		return table.Margin{Absolute: m[1] + "e" + strconv.Itoa(exponent)}
 	}
 	if length, err := time.ParseDuration(text); err == nil && length >= 0 {
-		return strconv.FormatInt(int64(length), 10) + "e-9", false
+		return table.Margin{Absolute: strconv.FormatInt(int64(length), 10) + "e-9", OfTime: true}
 	}
 	if ok {
 		d.want(n, "a tolerance, such as 0.01, 1e-9, 2% or 5s")
 	}
-	return "", false
+	return table.Margin{}
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/feed"
@@ -126,8 +127,11 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 		}
 		s.Where = append(s.Where, condition)
 	}
+	if m.has("where") && len(s.Where) == 0 {
+		d.fail(m.pair("where").key.pos(), "where is empty, so it would choose every record")
+	}
 	if m.has("from") || m.has("to") {
-		s.Window = &feed.Window{From: d.time(m.get("from"), feed.Earliest), To: d.time(m.get("to"), feed.Latest)}
+		s.Window = &feed.Window{From: d.moment(m.get("from"), feed.Earliest), To: d.moment(m.get("to"), feed.Latest)}
 		if s.Window.To <= s.Window.From && m.has("to") {
 			d.fail(m.get("to").pos(), "to must be later than from")
 		}
@@ -163,13 +167,13 @@ func (d *decoder) checkTopics(s *feed.Slice) {
 	}
 }
 
-func (d *decoder) time(n node, open feed.Time) feed.Time {
+func (d *decoder) moment(n node, open feed.Time) feed.Time {
 	text, ok := d.fixed(n)
 	if !ok {
 		return open
 	}
 	t, err := feed.ParseTime(text, "")
-	if err != nil {
+	if _, isDay := time.Parse("20060102", text); err != nil || isDay == nil {
 		d.want(n, "a time such as 2024-05-17T09:30:00Z, or a count since 1970")
 		return open
 	}

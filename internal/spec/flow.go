@@ -28,7 +28,7 @@ func (d *decoder) flow(m mapping) []*Step {
 	definition := mapping{pairs: outer.flows}.get(name)
 	d.use(definition)
 	steps := d.steps(definition)
-	if d.scope, d.flows = outer, d.flows[:len(d.flows)-1]; definition.isList() && len(definition.Content) == 0 {
+	if d.scope, d.flows = outer, d.flows[:len(d.flows)-1]; d.isEmptyList(definition) {
 		d.fail(definition.pos(), "this flow has no steps")
 	}
 	return steps

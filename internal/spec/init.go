@@ -63,8 +63,16 @@ func IsDumpFolder(path string) bool {
 	return err == nil
 }
 
-// Migration tools keep the scripts that undo a change beside those that make it.
-var undoPattern = regexp.MustCompile(`(?i)(^|[._])(down|rollback)\.sql|^(?-i:U)[\d._]+__`)
+var undoPattern = regexp.MustCompile(`(?i)(^|\.)(down|rollback|undo)\.|^(?-i:U)[\d._]+__`)
+
+// undoes reports whether a script is one that a migration tool keeps for undoing another.
+func undoes(dir, name string) bool {
+	if stem, ok := strings.CutSuffix(name, "_down.sql"); ok {
+		_, err := os.Stat(filepath.Join(dir, stem+"_up.sql"))
+		return err == nil
+	}
+	return undoPattern.MatchString(name)
+}
 
 // scriptsIn lists the scripts under dir in the order that people number them: 2 before 10.
 func scriptsIn(dir string) ([]string, error) {
@@ -74,7 +82,7 @@ func scriptsIn(dir string) ([]string, error) {
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
-		case strings.HasPrefix(name, ".") || undoPattern.MatchString(name):
+		case strings.HasPrefix(name, ".") || undoes(dir, name):
 		case entry.IsDir() && !IsDumpFolder(path):
 			inner, err := scriptsIn(path)
 			if err != nil {

@@ -104,21 +104,31 @@ func testFiles(path string) ([]string, error) {
 	case !isDir:
 		return []string{root}, nil
 	}
-	var files []string
+	files, err := findFiles(root, nil)
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("there is no *.trial.yaml file under %s; seatrial init writes a first one", path)
+	}
+	return files, err
+}
+
+// findFiles follows links to folders, but not round in a circle.
+func findFiles(root string, above []string) (files []string, err error) {
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch name := filepath.Base(path); {
 		case err != nil:
 			return missing(path, err)
 		case path != root && entry.IsDir() && IsIgnored(name):
 			return filepath.SkipDir
+		case entry.Type()&fs.ModeSymlink != 0 && !IsIgnored(name) && !IsTestFile(name):
+			if target, isDir, _ := Locate(path); isDir && !strings.HasPrefix(root+"/", target+"/") && !slices.Contains(above, target) {
+				linked, _ := findFiles(target, append(above, root))
+				files = append(files, linked...)
+			}
 		case !entry.IsDir() && !strings.HasPrefix(name, ".") && IsTestFile(name):
 			files = append(files, path)
 		}
 		return nil
 	})
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("there is no *.trial.yaml file under %s; seatrial init writes a first one", path)
-	}
 	return files, err
 }
 

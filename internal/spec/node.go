@@ -107,6 +107,11 @@ func (d *decoder) list(n node) []node {
 	return items
 }
 
+func (d *decoder) isEmptyList(n node) bool {
+	n = d.follow(n)
+	return n.isList() && len(n.Content) == 0
+}
+
 // oneOrMore takes a single value for a list of one.
 func (d *decoder) oneOrMore(n node) []node {
 	if followed := d.follow(n); followed.given() && !followed.isList() {

@@ -136,7 +136,8 @@ func sameBut(before, after *yaml.Node, lengths map[*yaml.Node]int) bool {
 
 // writeRow writes a row as YAML that reads back equal.
 func writeRow(columns []table.Column, row []table.Cell, named bool) (string, error) {
-	cells := make([]string, len(row))
+	cells, names := make([]string, len(row)), table.Table{Columns: columns}.Names()
+	named = named && len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
 	for i, cell := range row {
 		var ok bool
 		if cells[i], ok = writeCell(columns[i], cell); !ok {

@@ -41,7 +41,7 @@ func TestUpdatedRowsPass(t *testing.T) {
 				t.Fatalf("%v\n%s", err, source)
 			}
 			check := tests[0].Steps[0].Run.Table
-			diff, err := table.Compare(check.Rows(nil), got, check.Options)
+			diff, err := table.Compare(t.Context(), check.Rows(nil), got, check.Options)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, source)
 			}

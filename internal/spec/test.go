@@ -35,7 +35,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	d.labels(&base, m)
 	unmet := d.unmet
 	items := d.list(chosen.value)
-	if len(items) == 0 && chosen.value.isList() {
+	if d.isEmptyList(chosen.value) {
 		d.fail(chosen.key.pos(), "this group has no tests")
 	}
 	var tests []*Test
@@ -68,12 +68,15 @@ func (d *decoder) test(test Test, m mapping) *Test {
 	d.labels(&test, m)
 	d.system(&test)
 	steps := m.pair("steps")
-	if test.Steps = d.steps(steps.value); len(test.Steps) == 0 && steps.value.isList() && len(steps.value.Content) == 0 {
+	if test.Steps = d.steps(steps.value); d.isEmptyList(steps.value) {
 		d.fail(steps.key.pos(), "this test has no steps")
 	}
-	for _, step := range test.Steps {
-		if step.Within+step.Holds >= test.Timeout {
-			d.fail(step.Pos, "this step may wait longer than the test's timeout of %s; give the test a longer one", test.Timeout)
+	for _, step := range slices.Concat(test.Setup.Steps, test.Steps) {
+		// Unless the test has a limit of its own, a step gets the time that it asks for.
+		if asked := max(step.Timeout, step.Within+step.Holds); !d.scope.timeout.given() {
+			test.Timeout += asked
+		} else if asked > test.Timeout {
+			d.fail(step.Pos, "this step may take longer than the test's timeout of %s; give the test a longer one", test.Timeout)
 		}
 	}
 	test.Unmet = slices.Concat(test.Unmet, d.unmet)
@@ -102,14 +105,14 @@ func (d *decoder) labels(test *Test, m mapping) {
 		}
 		test.Tags = append(test.Tags, tag)
 	}
-	switch skip := m.get("skip"); {
+	switch skip := d.follow(m.get("skip")); {
 	case !skip.given():
-	case d.follow(skip).ShortTag() != "!!bool":
-		test.Skip = d.name(skip)
-	case d.bool(skip):
+	case slices.Contains([]string{"false", "no", "off"}, strings.ToLower(skip.Value)):
+		test.Skip = ""
+	case skip.isNull() || slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(skip.Value)):
 		d.fail(skip.pos(), "skip takes the reason, as in skip: waits for the new parser")
 	default:
-		test.Skip = ""
+		test.Skip = d.name(skip)
 	}
 }
 
@@ -129,6 +132,29 @@ func (t *Test) Goldens() (checks []TextCheck) {
 		checks = append(checks, step.goldens()...)
 	}
 	return checks
+}
+
+// Inputs returns the files that the test's data, services and steps declare.
+func (t *Test) Inputs() (paths []string) {
+	for _, data := range t.Data {
+		for _, topic := range data.Topics {
+			paths = append(paths, topic.Path)
+		}
+	}
+	for _, s := range t.Services {
+		for _, step := range s.Init {
+			paths = append(append(paths, step.File), step.Inputs...)
+		}
+		if s.Program != nil {
+			paths = append(paths, s.Program.Inputs...)
+		}
+	}
+	for _, step := range t.Steps {
+		if step.Run != nil {
+			paths = append(paths, step.Run.Stdin.File)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 // ID tells the test from all others in its project.

@@ -65,6 +65,8 @@ func (t Text) firstRef() (Ref, bool) {
 // A name without a dot, as in ${HOME} or ${x:-a.b}, is the shell's.
 var refPattern = regexp.MustCompile(`\$?\$\{ *([\pL_][\pL\d_]*(?:-[\pL\d_]+)*)\.([\pL\d_.-]*) *\}`)
 
+var nearRefPattern = regexp.MustCompile(`\$\{ *([\pL\d_-]+)\.`)
+
 func (d *decoder) text(n node) Text {
 	if !n.given() {
 		return nil
@@ -75,6 +77,11 @@ func (d *decoder) text(n node) Text {
 	}
 	if !strings.Contains(n.Value, "${") {
 		return Text{{text: n.Value}}
+	}
+	for _, m := range nearRefPattern.FindAllStringSubmatch(refPattern.ReplaceAllString(n.Value, ""), -1) {
+		if slices.Contains(reservedNames, m[1]) || slices.Contains(keysOf(d.scope.services), m[1]) {
+			d.fail(n.pos(), "%s… is not a reference, which is only ${scope.name}", m[0])
+		}
 	}
 	var text Text
 	done := 0

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strconv"
@@ -51,7 +52,7 @@ func writeCell(column table.Column, cell table.Cell) (string, bool) {
 			continue
 		}
 		want := table.Table{Rows: [][]table.Cell{{d.value(d.child(root, 0)).Cell(Ref.String)}}}
-		diff, err := table.Compare(want, table.Table{Columns: []table.Column{column}, Rows: [][]table.Cell{{cell}}}, table.Options{})
+		diff, err := table.Compare(context.Background(), want, table.Table{Columns: []table.Column{column}, Rows: [][]table.Cell{{cell}}}, table.Options{})
 		if err == nil && d.faults == nil && d.unmet == nil && diff.Equal() {
 			return spelling, true
 		}

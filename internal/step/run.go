@@ -67,7 +67,7 @@ func (t *Trial) run(ctx context.Context, run *spec.Run) bool {
 	t.checkText("stderr", run.Stderr, stderr.Bytes())
 	got := result{text: stdout.Bytes()}
 	if run.Output != "" {
-		got.table = t.checkOutput(run, got.text)
+		got.table = t.checkOutput(ctx, run, got.text)
 	}
 	return t.save(got)
 }
@@ -100,15 +100,17 @@ func (t *Trial) openInput(input spec.Input) (io.ReadCloser, diag.Pos, error) {
 	return nil, t.step.Pos, nil
 }
 
-func (t *Trial) checkOutput(run *spec.Run, stdout []byte) table.Table {
+func (t *Trial) checkOutput(ctx context.Context, run *spec.Run, stdout []byte) table.Table {
 	text := bytes.TrimPrefix(stdout, []byte("\uFEFF"))
 	got, err := table.Read(record.NewReader(bytes.NewReader(text), "stdout", run.Output), run.Output)
 	if fault, ok := errors.AsType[*diag.Error](err); ok {
 		t.fail(t.step.Pos, "stdout is not "+strings.ToUpper(string(run.Output)), fmt.Sprintf("line %d: %v", fault.Pos.Line, fault.Err), excerpt(text, fault.Pos.Line))
 	} else if err != nil {
 		t.abort(t.step.Pos, err)
+	} else if check := run.Table; check != nil && run.Output != record.JSONL && got.Columns == nil && (check.Golden != "" || check.Options.Columns != nil) {
+		t.fail(check.Pos, "stdout is empty", "want at least a header", "")
 	} else if run.Table != nil {
-		t.checkTable(run.Table, got, run.Output)
+		t.checkTable(ctx, run.Table, got, run.Output)
 	}
 	return got
 }

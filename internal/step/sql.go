@@ -34,7 +34,7 @@ func (t *Trial) sql(ctx context.Context, sql *spec.SQL) bool {
 	case sql.Table != nil && len(got.Columns) == 0:
 		t.fail(sql.Table.Pos, "the SQL returns no result", "there is nothing to compare this with; use SELECT or RETURNING", "")
 	case sql.Table != nil:
-		t.checkTable(sql.Table, got, record.CSV)
+		t.checkTable(ctx, sql.Table, got, record.CSV)
 	}
 	return t.save(result{table: got})
 }

@@ -40,6 +40,7 @@ type Trial struct {
 type Changes struct {
 	Rows    []spec.RowsEdit
 	Goldens []Golden
+	Matched []string // the golden files that are right as they are
 }
 
 // Golden is the new content of a golden file.

@@ -2,6 +2,7 @@ package step
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,7 @@ import (
 )
 
 // checkTable compares a result with rows or a golden file. usual is the format of a file whose name tells none.
-func (t *Trial) checkTable(check *spec.TableCheck, got table.Table, usual record.Format) {
+func (t *Trial) checkTable(ctx context.Context, check *spec.TableCheck, got table.Table, usual record.Format) {
 	want, title := check.Rows(t.Env.Resolve), "rows differ"
 	format := cmp.Or(record.FormatOf(check.Golden), usual)
 	var err error
@@ -29,13 +30,16 @@ func (t *Trial) checkTable(check *spec.TableCheck, got table.Table, usual record
 		}
 	}
 	missing := err != nil
-	diff, err := table.Compare(want, got, check.Options)
+	diff, err := table.Compare(ctx, want, got, check.Options)
 	switch {
+	case ctx.Err() != nil:
+		t.cutShort("comparing rows", context.Cause(ctx), "")
 	case err == nil && diff.Equal() && !missing:
+		t.Changes.Matched = append(t.Changes.Matched, check.Golden)
 	case t.Update && check.Golden != "":
-		t.updateGolden(check, got, format)
+		t.updateGolden(ctx, check, want, got, format)
 	case t.Update:
-		t.updateRows(check, want, got, diff, err)
+		t.updateRows(ctx, check, want, got, diff, err)
 	case err != nil:
 		t.fail(check.Pos, "columns differ", err.Error(), "")
 	default:
@@ -58,27 +62,51 @@ func readGolden(path string, format record.Format, names []string) (table.Table,
 			t.Rows[i] = row[:last]
 		}
 	}
+	// In a table of one column, a blank line may be a NULL or nothing.
+	if n := len(t.Rows); err == nil && format != record.JSONL && len(t.Columns) == 1 && n > 0 && t.Rows[n-1][0].Kind == table.Null {
+		err = diag.At(path, n+1).Errorf("this blank line could be a NULL or nothing; remove it or, for a NULL, move it up or use JSON Lines")
+	}
 	return t, err
 }
 
-func (t *Trial) updateGolden(check *spec.TableCheck, got table.Table, format record.Format) {
+func (t *Trial) updateGolden(ctx context.Context, check *spec.TableCheck, old, got table.Table, format record.Format) {
+	// An ignored column that the file has stays in it.
+	options := check.Options
+	options.Ignore = slices.DeleteFunc(slices.Clone(options.Ignore), func(name string) bool { return record.Find(old.Names(), name) != nil })
+	selected, err := options.Select(got)
 	// Against itself, a result differs only in the columns that the options wrongly name.
-	selected, err := check.Options.Select(got)
-	if _, shapeErr := table.Compare(selected, got, check.Options); cmp.Or(err, shapeErr) != nil && len(got.Columns) > 0 {
+	if _, shapeErr := table.Compare(ctx, selected, got, check.Options); cmp.Or(err, shapeErr) != nil && len(got.Columns) > 0 {
 		t.fail(check.Pos, "columns differ", cmp.Or(err, shapeErr).Error(), "")
 		return
 	}
-	if record.Ext(check.Golden) != strings.ToLower(filepath.Ext(check.Golden)) {
-		t.abort(check.Pos, fmt.Errorf("%s is compressed, so --update cannot rewrite it", diag.Rel(check.Golden)))
-		return
+	if len(selected.Columns) == 1 && format != record.JSONL {
+		if !check.Options.Ordered {
+			selected.Rows = slices.SortedStableFunc(slices.Values(selected.Rows), func(a, b []table.Cell) int { return int(min(a[0].Kind, 1)) - int(min(b[0].Kind, 1)) })
+		}
+		if n := len(selected.Rows); n > 0 && selected.Rows[n-1][0].Kind == table.Null {
+			t.abort(check.Pos, errors.New("a last NULL in one column would be a blank line; give the golden file the ending .jsonl"))
+			return
+		}
 	}
-	t.Changes.Goldens = append(t.Changes.Goldens, Golden{check.Golden, selected.Encode(format)})
+	t.rewriteGolden(check.Pos, check.Golden, selected.Encode(format))
 }
 
-func (t *Trial) updateRows(check *spec.TableCheck, want, got table.Table, diff table.Diff, shapeErr error) {
+// rewriteGolden leaves alone a file that is more than an expectation.
+func (t *Trial) rewriteGolden(pos diag.Pos, path string, content []byte) {
+	switch {
+	case record.Ext(path) != strings.ToLower(filepath.Ext(path)):
+		t.abort(pos, fmt.Errorf("%s is compressed, so --update cannot rewrite it", diag.Rel(path)))
+	case slices.Contains(t.Test.Inputs(), path):
+		t.abort(pos, fmt.Errorf("%s is an input of the test, so --update will not rewrite it", diag.Rel(path)))
+	default:
+		t.Changes.Goldens = append(t.Changes.Goldens, Golden{path, content})
+	}
+}
+
+func (t *Trial) updateRows(ctx context.Context, check *spec.TableCheck, want, got table.Table, diff table.Diff, shapeErr error) {
 	if shapeErr != nil {
 		// The query has other columns now, so every row is replaced.
-		if diff, shapeErr = table.Compare(table.Table{}, got, check.Options); shapeErr != nil {
+		if diff, shapeErr = table.Compare(ctx, table.Table{}, got, check.Options); shapeErr != nil {
 			t.fail(check.Pos, "columns differ", shapeErr.Error(), "")
 			return
 		}

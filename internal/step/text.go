@@ -46,8 +46,9 @@ func (t *Trial) checkText(what string, checks []spec.TextCheck, got []byte) {
 func (t *Trial) checkGoldenText(what string, check spec.TextCheck, got []byte) {
 	switch want, err := os.ReadFile(check.Golden); {
 	case err == nil && bytes.Equal(want, got):
+		t.Changes.Matched = append(t.Changes.Matched, check.Golden)
 	case t.Update && (err == nil || errors.Is(err, fs.ErrNotExist)):
-		t.Changes.Goldens = append(t.Changes.Goldens, Golden{check.Golden, got})
+		t.rewriteGolden(check.Pos, check.Golden, got)
 	case err != nil:
 		t.abort(check.Pos, err)
 	default:

@@ -48,11 +48,23 @@ func (o Options) indexes(got Table) (listed, compared []int, err error) {
 }
 
 func find(t Table, name string) ([]int, error) {
-	found := record.Find(t.Names(), name)
+	found := t.indexesOf(name)
 	if len(found) == 0 {
-		return nil, fmt.Errorf("the result has no column %q; %s", name, diag.Suggest(name, t.Names()))
+		return nil, fmt.Errorf("the result has no column %q; %s", shorten(name), diag.Suggest(name, t.shownNames()))
 	}
 	return found, nil
+}
+
+func (t Table) indexesOf(name string) (found []int) {
+	if t.LooseNames {
+		return record.Find(t.Names(), name)
+	}
+	for i, column := range t.Columns {
+		if column.Name == name {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
 // align returns both tables with the same typed columns, in the same order.
@@ -95,7 +107,7 @@ func alignByPosition(want, got Table, listed, compared []int) (Table, error) {
 			aligned.Rows[i] = pickCells(row, kept)
 		default:
 			return want, fmt.Errorf("expected row %d has %s, but the result has %s: %s", i+1, diag.Count(len(row), "cell"),
-				diag.Count(len(compared), "column"), strings.Join(got.pick(compared).Names(), ", "))
+				diag.Count(len(compared), "column"), strings.Join(got.pick(compared).shownNames(), ", "))
 		}
 	}
 	return aligned, nil
@@ -106,9 +118,9 @@ func (o Options) alignByName(want, got Table, compared []int) (Table, error) {
 	var picked []int
 	for _, index := range compared {
 		name := got.Columns[index].Name
-		found := slices.DeleteFunc(record.Find(want.Names(), name), func(i int) bool { return slices.Contains(picked, i) })
+		found := slices.DeleteFunc(want.indexesOf(name), func(i int) bool { return slices.Contains(picked, i) })
 		if len(found) == 0 {
-			return want, fmt.Errorf("the result has a column %q, but only these are expected: %s", name, strings.Join(want.Names(), ", "))
+			return want, fmt.Errorf("the result has a column %q, but only these are expected: %s", shorten(name), strings.Join(want.shownNames(), ", "))
 		}
 		picked = append(picked, found[0])
 	}
@@ -116,7 +128,7 @@ func (o Options) alignByName(want, got Table, compared []int) (Table, error) {
 		if slices.Contains(picked, i) {
 			continue
 		}
-		found, err := find(got, name)
+		found, err := find(Table{Columns: got.Columns, LooseNames: want.LooseNames}, name)
 		if err != nil {
 			return want, err
 		}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"slices"
 )
@@ -40,7 +41,7 @@ func (d Diff) Equal() bool {
 
 // Compare reports how got differs from want. An error means that the columns
 // do not fit, so that no rows could be compared.
-func Compare(want, got Table, options Options) (Diff, error) {
+func Compare(ctx context.Context, want, got Table, options Options) (Diff, error) {
 	if len(got.Columns) == 0 && len(got.Rows) == 0 {
 		// Empty output names no columns, so there are none to check.
 		return Diff{Want: want, Got: got, Lines: unpaired(nil, 0, len(want.Rows), 0, 0)}, nil
@@ -53,18 +54,19 @@ func Compare(want, got Table, options Options) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	c := comparison{want: want, got: got, margins: margins}
+	c := comparison{ctx: ctx, want: want, got: got, margins: margins}
 	diff := Diff{Want: want, Got: got, Ordered: options.Ordered}
 	if options.Ordered {
 		diff.Lines = c.inOrder()
 	} else {
 		diff.Lines = c.inAnyOrder()
 	}
-	return diff, nil
+	return diff, context.Cause(ctx)
 }
 
 // comparison is two aligned tables.
 type comparison struct {
+	ctx       context.Context
 	want, got Table
 	margins   []*margin // for each column; nil where it is exact
 	keys      [2][]byte // scratch

@@ -41,7 +41,7 @@ func TestCells(t *testing.T) {
 		{Column{}, "7", "007", false},
 	} {
 		got := Table{Columns: []Column{c.column}, Rows: [][]Cell{{{c.got, Bare}}}}
-		diff, err := Compare(Table{Rows: [][]Cell{{{c.want, Bare}}}}, got, Options{})
+		diff, err := Compare(t.Context(), Table{Rows: [][]Cell{{{c.want, Bare}}}}, got, Options{})
 		if err != nil || diff.Equal() != c.equal {
 			t.Errorf("%+v: equal is %v, error %v", c, diff.Equal(), err)
 		}
@@ -88,7 +88,7 @@ func TestCompareAgreesWithBruteForce(t *testing.T) {
 		if ordered {
 			equal = slices.EqualFunc(want, got, near)
 		}
-		diff, err := Compare(tableOf(want), tableOf(got), Options{Ordered: ordered, Tolerance: Tolerance{Default: Margin{Absolute: fmt.Sprint(slack, "e-1")}}})
+		diff, err := Compare(t.Context(), tableOf(want), tableOf(got), Options{Ordered: ordered, Tolerance: Tolerance{Default: Margin{Absolute: fmt.Sprint(slack, "e-1")}}})
 		if err != nil || diff.Equal() != equal {
 			t.Fatalf("equal should be %v; error %v\n%s", equal, err, diff)
 		}
@@ -109,7 +109,7 @@ func TestGoldenFileReadsBackEqual(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)
 		}
-		if diff, err := Compare(read, original, Options{Ordered: true}); err != nil || !diff.Equal() {
+		if diff, err := Compare(t.Context(), read, original, Options{Ordered: true}); err != nil || !diff.Equal() {
 			t.Fatalf("%q: %v\n%s", text, err, diff)
 		}
 	})

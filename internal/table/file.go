@@ -16,14 +16,19 @@ func Read(r *record.Reader, format record.Format) (Table, error) {
 	if format == record.JSONL {
 		return readJSONL(r)
 	}
-	var t Table
+	t := Table{LooseNames: r.Saved()}
+	if len(r.Names) > MaxColumns {
+		return t, errTooWide
+	}
 	for _, name := range r.Names {
 		t.Columns = append(t.Columns, Column{Name: name})
 	}
 	for r.Scan() {
 		row := make([]Cell, len(t.Columns))
 		for i, field := range r.Fields()[:len(row)] {
-			if field.Quoted || len(field.Text) > 0 {
+			if field.Quoted && r.Saved() {
+				row[i] = Cell{string(field.Text), Quoted}
+			} else if field.Quoted || len(field.Text) > 0 {
 				row[i] = Cell{string(field.Text), Bare}
 			}
 		}
@@ -45,7 +50,9 @@ func readJSONL(r *record.Reader) (Table, error) {
 		row := make([]Cell, len(t.Columns))
 		for name, value := range object.ForEach {
 			i, ok := indexes[name.Str]
-			if !ok {
+			if !ok && len(row) == MaxColumns {
+				return t, errTooWide
+			} else if !ok {
 				i, row = len(row), append(row, Cell{})
 				indexes[name.Str], t.Columns = i, append(t.Columns, Column{Name: name.Str})
 			}

@@ -14,6 +14,12 @@ type traits struct {
 // Programs print these in a column of numbers. They equal only themselves.
 var notNumbers = []string{"NA", "N/A", "NaN", "nan", "Inf", "+Inf", "-Inf", "inf", "-inf", "Infinity", "-Infinity"}
 
+// looksHex reports whether a number such as 0e1234 is more likely an ID: programs print no such exponent.
+func looksHex(text string) bool {
+	mantissa, exponent, ok := strings.Cut(strings.ToLower(text), "e")
+	return ok && !strings.ContainsAny(text, ".+-") && (mantissa == "0" || len(mantissa) > 1 || len(exponent) > 2)
+}
+
 func traitsOf(t Table, column int) traits {
 	all := traits{numbers: true, integers: true, instants: true}
 	for _, row := range t.Rows {
@@ -23,7 +29,7 @@ func traitsOf(t Table, column int) traits {
 		}
 		all.kinds[cell.Kind] = true
 		if all.numbers && !slices.Contains(notNumbers, cell.Text) {
-			all.numbers = IsNumber(cell.Text)
+			all.numbers = IsNumber(cell.Text) && !looksHex(cell.Text)
 			all.integers = all.integers && !strings.ContainsAny(cell.Text, ".eE")
 		}
 		if all.instants {
@@ -38,7 +44,7 @@ func traitsOf(t Table, column int) traits {
 // instants only if both sides agree, so that 007 is never taken for 7.
 func inferType(wantTable, gotTable Table, column int) Type {
 	want, got := traitsOf(wantTable, column), traitsOf(gotTable, column)
-	quotedText := want.kinds[Quoted] && !got.kinds[Number]
+	quotedText := want.kinds[Quoted]
 	switch {
 	case want.numbers && got.numbers && !quotedText && !want.kinds[String] && !got.kinds[String]:
 		if want.integers && got.integers {

@@ -30,6 +30,7 @@ func (c *comparison) pairNear(wants, gots []int, lines []Line) {
 		free:       newRemaining(len(gots)),
 		unvisited:  newRemaining(len(gots)),
 	}
+	m.wantValues, m.gotValues = m.parse(c.want, m.wants), m.parse(c.got, m.gots)
 	var left []int
 	for want := range m.wants {
 		if !m.takeFree(want) {
@@ -92,15 +93,69 @@ type matching struct {
 	wants, gots     []point
 	partner         []int // for each of gots, its index in wants
 	free, unvisited *remaining
+
+	// For each column with a tolerance, a row's value, and the range of those that may be near it.
+	wantValues, gotValues []span
+	columns               int
+	sorted                [][]float64 // the values that were found, by column
+}
+
+type span struct{ value, low, high float64 }
+
+func (m *matching) parse(t Table, points []point) (spans []span) {
+	for _, p := range points {
+		for column, margin := range m.margins {
+			if number, ok := margin.number(t.Rows[p.row][column]); ok {
+				value := approximate(number)
+				limit, doubt := margin.reach(value)
+				spans = append(spans, span{value, value - limit - doubt, value + limit + doubt})
+			}
+		}
+	}
+	m.columns = len(spans) / len(points) // rows with the same key have numbers in the same columns
+	return spans
+}
+
+// mayBeNear rules out most rows without reading their text again.
+func (m *matching) mayBeNear(want, got int) bool {
+	for i := range m.columns {
+		if w, value := m.wantValues[want*m.columns+i], m.gotValues[got*m.columns+i].value; value < w.low || value > w.high {
+			return false
+		}
+	}
+	return true
+}
+
+// hopeless reports whether, in some column, no row at all is near want.
+func (m *matching) hopeless(want int) bool {
+	if m.sorted == nil {
+		m.sorted = make([][]float64, m.columns)
+		for i, s := range m.gotValues {
+			m.sorted[i%m.columns] = append(m.sorted[i%m.columns], s.value)
+		}
+		for _, values := range m.sorted {
+			slices.Sort(values)
+		}
+	}
+	for i, values := range m.sorted {
+		w := m.wantValues[want*m.columns+i]
+		if first, _ := slices.BinarySearch(values, w.low); first == len(values) || values[first] > w.high {
+			return true
+		}
+	}
+	return false
 }
 
 // search calls try with each of the remaining rows that is near want, until it succeeds.
 func (m *matching) search(want int, among *remaining, try func(got int) bool) bool {
+	if m.hopeless(want) || m.ctx.Err() != nil {
+		return false
+	}
 	centre := m.wants[want].value
 	limit, doubt := m.margin.reach(centre)
 	first := sort.Search(len(m.gots), func(i int) bool { return m.gots[i].value >= centre-limit-doubt })
 	for got := among.from(first); got < len(m.gots) && m.gots[got].value <= centre+limit+doubt; got = among.from(got + 1) {
-		if m.near(m.wants[want].row, m.gots[got].row) && try(got) {
+		if m.mayBeNear(want, got) && m.near(m.wants[want].row, m.gots[got].row) && try(got) {
 			m.partner[got] = want
 			return true
 		}

@@ -42,7 +42,7 @@ func (d Diff) String() string {
 	if len(columns) == 0 {
 		columns = d.Want.Columns
 	}
-	grid := [][]string{append([]string{" "}, Table{Columns: columns}.Names()...)}
+	grid := [][]string{append([]string{" "}, Table{Columns: columns}.shownNames()...)}
 	first := slices.IndexFunc(d.Lines, func(l Line) bool { return !l.Paired() })
 	var paired, missing, extra int
 	for i, line := range d.Lines {
@@ -73,14 +73,26 @@ func (d Diff) String() string {
 	return text
 }
 
+func shorten(text string) string {
+	if len(text) > shownCell {
+		return strings.ToValidUTF8(text[:shownCell], "") + "…"
+	}
+	return text
+}
+
+func (t Table) shownNames() []string {
+	names := t.Names()
+	for i, name := range names {
+		names[i] = shorten(name)
+	}
+	return names
+}
+
 func showRow(mark string, columns []Column, row []Cell) []string {
 	shown := []string{mark}
 	for i, cell := range row {
 		isText := i >= len(columns) || slices.Contains([]Type{Text, Padded, Untyped}, columns[i].Type) && !columns[i].Array
-		text := cell.Text
-		if len(text) > shownCell {
-			text = strings.ToValidUTF8(text[:shownCell], "") + "…"
-		}
+		text := shorten(cell.Text)
 		switch {
 		case cell.Kind == Null:
 			text = "NULL"

@@ -62,21 +62,30 @@ type Table struct {
 	Columns []Column
 	Rows    [][]Cell
 
+	// LooseNames is set for a file that people saved: "Call Sign" is then call_sign.
+	LooseNames bool
+
 	size int
 }
 
-// MaxSize is the most memory that the rows of one table may take.
+// MaxSize is the most memory that one table may take, with its comparison.
 const MaxSize = 512 << 20
 
 // ErrTooLarge reports a table that has passed [MaxSize].
 var ErrTooLarge = fmt.Errorf("the rows take more than the limit of %d MiB; select fewer, or aggregate them", MaxSize>>20)
 
+// MaxColumns is more than any database allows.
+const MaxColumns = 4096
+
+var errTooWide = fmt.Errorf("the table has more than the limit of %d columns", MaxColumns)
+
 // Append adds a row, within [MaxSize].
 func (t *Table) Append(row []Cell) error {
-	const overhead = 24
-	t.size += overhead
+	// A row is charged for what comparing it takes, too.
+	const perRow, perCell = 200, 32
+	t.size += perRow
 	for _, cell := range row {
-		t.size += overhead + len(cell.Text)
+		t.size += perCell + len(cell.Text)
 	}
 	if t.size > MaxSize {
 		return ErrTooLarge

@@ -10,7 +10,7 @@ import (
 
 // Tolerance says how far numbers may be from the expected ones.
 type Tolerance struct {
-	Default Margin // for columns of numbers that are not integers
+	Default Margin // for columns of numbers that are not integers or, if it is of time, of times
 	Named   []NamedMargin
 }
 
@@ -19,6 +19,7 @@ type Tolerance struct {
 type Margin struct {
 	Absolute string // in seconds, for times
 	Relative string // a fraction of the expected value
+	OfTime   bool   // it was written as a length of time
 }
 
 // NamedMargin is the margin of one column.
@@ -36,7 +37,7 @@ type margin struct {
 func (t Tolerance) margins(got Table) ([]*margin, error) {
 	margins := make([]*margin, len(got.Columns))
 	for i, column := range got.Columns {
-		if column.Type == Decimal && !column.Array && t.Default != (Margin{}) {
+		if suits := column.Type == Decimal && !t.Default.OfTime || column.Type == Time && t.Default.OfTime; suits && !column.Array && t.Default != (Margin{}) {
 			margins[i] = newMargin(t.Default, column)
 		}
 	}
@@ -48,7 +49,9 @@ func (t Tolerance) margins(got Table) ([]*margin, error) {
 		for _, i := range found {
 			column := got.Columns[i]
 			measurable := column.Type == Integer || column.Type == Decimal || column.Type == Time && named.Relative == ""
-			if column.Array || !measurable {
+			if named.OfTime && column.Type != Time {
+				return nil, fmt.Errorf("the column %q does not hold times; give its tolerance as a number, without a unit", column.Name)
+			} else if column.Array || !measurable {
 				return nil, fmt.Errorf("the column %q does not hold numbers, so this tolerance cannot apply", column.Name)
 			}
 			margins[i] = newMargin(named.Margin, column)
@@ -58,7 +61,7 @@ func (t Tolerance) margins(got Table) ([]*margin, error) {
 }
 
 func newMargin(m Margin, column Column) *margin {
-	m = Margin{cmp.Or(m.Absolute, "0"), cmp.Or(m.Relative, "0")}
+	m.Absolute, m.Relative = cmp.Or(m.Absolute, "0"), cmp.Or(m.Relative, "0")
 	return &margin{Margin: m, absolute: approximate(m.Absolute), relative: approximate(m.Relative), time: column.Type == Time}
 }
 

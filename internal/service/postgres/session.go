@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/tidwall/gjson"
 
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/service/postgres/script"
@@ -91,6 +92,8 @@ func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (tab
 		}
 		if statement.CopiesIn {
 			_, err = s.conn.CopyFrom(ctx, scanner.CopyData(), statement.Text)
+		} else if statement.CopiesOut {
+			return table.Table{}, errors.New("the output of COPY TO STDOUT cannot be checked; use SELECT")
 		} else {
 			err = last.read(s.send(ctx, statement, args[:needed]), s.conn)
 		}
@@ -111,6 +114,14 @@ func (s *session) send(ctx context.Context, statement script.Statement, args []t
 			types[i] = pgtype.TextOID // the server cannot tell the type of one that another statement takes
 		} else if arg.Kind != table.Null {
 			values[i] = append([]byte{}, arg.Text...)
+		}
+	}
+	// A list is JSON or an array, as the statement wants it. If that cannot be prepared, running it says why.
+	for i, arg := range args {
+		if list := gjson.Parse(arg.Text); arg.Kind == table.Document && list.IsArray() && s.conn.TxStatus() != 'E' {
+			if described, err := s.conn.Prepare(ctx, "", statement.Text, types); err == nil && !takesJSON(described.ParamOIDs[i]) {
+				values[i] = []byte(arrayText(list))
+			}
 		}
 	}
 	return s.conn.ExecParams(ctx, statement.Text, values, types, nil, nil)

@@ -2,11 +2,14 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/tidwall/gjson"
 
 	"github.com/seatrial/seatrial/internal/table"
 )
@@ -74,8 +77,33 @@ func (s *session) resolveTypes(ctx context.Context, r result) error {
 			column.Array, oid = element != "", uint32(parsed)
 		}
 		column.Type = typeOf(oid)
+		// The sum of integers is a numeric, and as exact as they are.
+		if oid == pgtype.NumericOID && !column.Array && !slices.ContainsFunc(r.Rows, func(row []table.Cell) bool { return strings.ContainsAny(row[i].Text, ".NI") }) {
+			column.Type = table.Integer
+		}
 	}
 	return nil
+}
+
+func takesJSON(oid uint32) bool { return typeOf(oid) == table.JSON || oid == pgtype.TextOID }
+
+var quoteElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// arrayText writes a JSON list as an array.
+func arrayText(value gjson.Result) string {
+	switch {
+	case value.Type == gjson.Null:
+		return "NULL"
+	case value.Type == gjson.String:
+		return `"` + quoteElement.Replace(value.Str) + `"`
+	case !value.IsArray():
+		return `"` + quoteElement.Replace(value.Raw) + `"`
+	}
+	var elements []string
+	for _, element := range value.Array() {
+		elements = append(elements, arrayText(element))
+	}
+	return "{" + strings.Join(elements, ",") + "}"
 }
 
 func typeOf(oid uint32) table.Type {

@@ -30,6 +30,12 @@ func readRows(stmt *sqlite3.Stmt, t *table.Table) error {
 	for i := range t.Columns {
 		t.Columns[i] = table.Column{Name: stmt.ColumnName(i), Type: stored[i].columnType(strings.ToUpper(stmt.ColumnDeclType(i)))}
 		for _, row := range t.Rows {
+			// SQLite's own functions read only ISO 8601 as a time.
+			if t.Columns[i].Type == table.Time && row[i].Kind != table.Null {
+				if _, ok := table.ParseTime(row[i].Text); !ok {
+					t.Columns[i].Type = table.Text
+				}
+			}
 			if t.Columns[i].Type == table.JSON && row[i].Kind == table.String {
 				row[i].Kind = table.Document
 			}

@@ -19,7 +19,8 @@ type Statement struct {
 	Offset       int // of Text in the script, in bytes
 	Line, Column int
 	Params       []int // the numbers of its $1, $2…
-	CopiesIn     bool  // its data follows it in the script
+	CopiesOut    bool
+	CopiesIn     bool // its data follows it in the script
 }
 
 // A Scanner yields the statements of a script.
@@ -215,6 +216,7 @@ func (s *Scanner) word(rest []byte) {
 	switch {
 	case s.parens > 0:
 	case s.words[0] == "copy":
+		s.CopiesOut = s.CopiesOut || is("stdout")
 		s.CopiesIn, s.afterFrom = s.CopiesIn || s.afterFrom && is("stdin"), is("from")
 	case !s.definesRoutine():
 	case is("begin"), is("case") && s.blocks > 0:
