@@ -14,10 +14,9 @@ import (
 // boot runs tests of a service that hard-codes its port and takes two seconds to start. Each test needs a fresh count.
 func (b *bench) boot() error {
 	const tests, limit = 40, 15 * time.Second
-	app := filepath.Join(b.dir, "app")
 	for _, kind := range []struct{ name, keys string }{
-		{"idle boot", fmt.Sprintf("run: [%q, -idle, 2s]", app)},
-		{"busy boot, kept", fmt.Sprintf("run: [%q, -burn, 2s], keep: true, reset: [curl, -sf, 'http://127.0.0.1:8080/reset']", app)},
+		{"idle boot", "run: [app, -idle, 2s]"},
+		{"busy boot, kept", "run: [app, -burn, 2s], keep: true, reset: [curl, -sf, 'http://127.0.0.1:8080/reset']"},
 	} {
 		dir, err := b.project(kind.name, file{"a.trial.yaml",
 			"services: {api: {" + kind.keys + ", ready: {tcp: 8080}}}\nsteps: [{http: 'GET http://127.0.0.1:8080/count', expect: {body: '1'}}]\n"})
@@ -47,7 +46,7 @@ services: {db: {postgres: {}}, api: {run: [api, "${api.addr}"], env: {DB: "${db.
 	edits := 0
 	edit := func() error {
 		edits++
-		return os.WriteFile(filepath.Join(dir, "api.sh"), fmt.Appendf(nil, "#!/bin/sh\n# %d\nexec %q -addr $1\n", edits, filepath.Join(b.dir, "app")), 0o644)
+		return os.WriteFile(filepath.Join(dir, "api.sh"), fmt.Appendf(nil, "#!/bin/sh\n# %d\nexec app -addr $1\n", edits), 0o644)
 	}
 	watcher := exec.Command(b.seatrial, "test", "--watch", "-j", "1")
 	watcher.Dir, watcher.Env = dir, append(os.Environ(), "SEATRIAL_CACHE="+filepath.Join(dir, ".cache"))

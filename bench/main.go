@@ -65,8 +65,12 @@ func (b *bench) run(chosen []string, keep bool) (err error) {
 	} else {
 		defer os.RemoveAll(b.dir)
 	}
-	b.seatrial = filepath.Join(b.dir, "seatrial")
-	if _, err := measure("..", nil, "go", "build", "-o", b.dir, "./cmd/seatrial", "./e2e/app"); err != nil {
+	bin := filepath.Join(b.dir, "programs") + "/"
+	b.seatrial = bin + "seatrial"
+	if _, err := measure("..", nil, "go", "build", "-o", bin, "./cmd/seatrial", "./e2e/app"); err != nil {
+		return err
+	}
+	if err := os.Setenv("PATH", bin+":"+os.Getenv("PATH")); err != nil {
 		return err
 	}
 	fmt.Fprintf(b.table, "work (-j %d)\tSeatrial\tbeside\tresult\ttarget\t\n", b.jobs)
