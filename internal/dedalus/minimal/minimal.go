@@ -27,13 +27,17 @@ type Search struct {
 	solver  *gini.Gini
 	encoded []int8 // the gates that the solver has
 
+	// Every demand holds only if active is assumed, so that the clauses themselves are always
+	// satisfiable: once they are not, gini forgets it, and its next call can end the process.
+	active z.Lit
+
 	over []z.Lit // over[n]: more than n inputs are true
 	size int     // no set is left that is smaller
 }
 
 // New starts a search. The goal must depend on no input of the circuit but those given.
 func New(circuit *logic.C, goal z.Lit, inputs []z.Lit) *Search {
-	s := &Search{circuit: circuit, inputs: inputs, solver: gini.NewV(circuit.Len())}
+	s := &Search{circuit: circuit, inputs: inputs, active: circuit.Lit(), solver: gini.NewV(circuit.Len())}
 	s.encoded, _ = circuit.CnfSince(s.solver, nil, goal)
 	s.require(goal)
 	return s
@@ -102,7 +106,7 @@ func (s *Search) shrink(ctx context.Context, set []int) ([]int, error) {
 
 // exclude rules out a set and all that contain it.
 func (s *Search) exclude(set []int) {
-	clause := []z.Lit{s.circuit.F}
+	var clause []z.Lit
 	for _, i := range set {
 		clause = append(clause, s.inputs[i].Not())
 	}
@@ -114,6 +118,7 @@ func (s *Search) require(signals ...z.Lit) {
 	for _, signal := range signals {
 		s.solver.Add(signal)
 	}
+	s.solver.Add(s.active.Not())
 	s.solver.Add(z.LitNull)
 }
 
@@ -122,6 +127,7 @@ func (s *Search) solve(ctx context.Context, assumed ...z.Lit) (set []int, found 
 	const slice = 500 * time.Millisecond
 	const satisfiable, unsatisfiable = 1, -1
 	for ctx.Err() == nil {
+		s.solver.Assume(s.active)
 		s.solver.Assume(assumed...)
 		switch s.solver.Try(slice) {
 		case unsatisfiable:
