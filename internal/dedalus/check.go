@@ -21,6 +21,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/dedalus/eval"
 	"github.com/seatrial/seatrial/internal/dedalus/lang"
+	"github.com/seatrial/seatrial/internal/dedalus/minimal"
 )
 
 // Verdict is what a check found.
@@ -60,6 +61,9 @@ type Run struct {
 // maxListed is the most counterexamples that one search lists.
 const maxListed = 10_000
 
+// siftAbove is the gates that one tick must add before impossible tuples are worth seeking. Tests lower it.
+var siftAbove = 2000
+
 var errEmptyPre = errors.New("pre is empty at the last tick, so the invariant was never put to the test")
 
 // checker works out one result.
@@ -96,8 +100,15 @@ func judge(ctx context.Context, program *lang.Program, bounds Bounds, search fun
 	return c.Result, nil
 }
 
-func (c *checker) evaluate(ctx context.Context, s signals, trace bool) (*eval.World, error) {
-	world, err := c.machine.Run(ctx, eval.Setting{Circuit: s.circuit, Faults: s, EOT: s.EOT, Trace: trace})
+// evaluateAll evaluates the program under every set of faults at once.
+func (c *checker) evaluateAll(ctx context.Context, u *unknowns) (*eval.World, error) {
+	setting, sieve := u.setting(), minimal.NewSieve(u.circuit, siftAbove)
+	setting.Sift = func(signals []*z.Lit) { sieve.Sift(ctx, signals) }
+	return c.evaluate(ctx, setting)
+}
+
+func (c *checker) evaluate(ctx context.Context, setting eval.Setting) (*eval.World, error) {
+	world, err := c.machine.Run(ctx, setting)
 	if strays := world.Warnings(); len(strays) > len(c.strays) {
 		c.strays = strays
 	}
@@ -107,12 +118,13 @@ func (c *checker) evaluate(ctx context.Context, s signals, trace bool) (*eval.Wo
 // run evaluates the program under one set of faults.
 func (c *checker) run(ctx context.Context, faults []Fault, trace bool) (Run, error) {
 	faults = slices.SortedFunc(slices.Values(faults), compareFaults)
-	s := certain(c.Bounds, faults)
-	world, err := c.evaluate(ctx, s, trace)
+	setting := certain(c.Bounds, faults).setting()
+	setting.Trace = trace
+	world, err := c.evaluate(ctx, setting)
 	if err != nil {
 		return Run{}, during(err, faults)
 	}
-	return Run{Faults: faults, Violated: world.Violations(), Messages: world.Messages, checked: world.Outcome().Checked == s.circuit.T}, nil
+	return Run{Faults: faults, Violated: world.Violations(), Messages: world.Messages, checked: world.Outcome().Checked == setting.Circuit.T}, nil
 }
 
 // Check looks for a minimal counterexample or, with all, for every one.
@@ -126,7 +138,7 @@ func Check(ctx context.Context, program *lang.Program, bounds Bounds, all bool) 
 			return nil
 		}
 		u := newUnknowns(bounds)
-		world, err := c.evaluate(ctx, u.signals, false)
+		world, err := c.evaluateAll(ctx, u)
 		if err != nil {
 			return err
 		}

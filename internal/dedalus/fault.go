@@ -8,6 +8,7 @@ import (
 	"github.com/go-air/gini/logic"
 	"github.com/go-air/gini/z"
 
+	"github.com/seatrial/seatrial/internal/dedalus/eval"
 	"github.com/seatrial/seatrial/internal/dedalus/minimal"
 )
 
@@ -57,6 +58,10 @@ func (s signals) Crash(node, tick int) z.Lit {
 		return s.circuit.F
 	}
 	return s.of(Fault{From: s.Nodes[node], Tick: tick})
+}
+
+func (s signals) setting() eval.Setting {
+	return eval.Setting{Circuit: s.circuit, Faults: s, EOT: s.EOT}
 }
 
 // certain returns the signals of the one run that has the given faults.

@@ -56,7 +56,7 @@ func during(err error, faults []Fault) error {
 // undo. If not, it shows why the tuple is in pre, and not in post, in the counterexample itself.
 func Lineage(ctx context.Context, program *lang.Program, bounds Bounds, run Run) (eval.Graph, error) {
 	c, u := &checker{machine: eval.Compile(program, bounds.Nodes)}, newUnknowns(bounds)
-	world, err := c.evaluate(ctx, u.signals, false)
+	world, err := c.evaluateAll(ctx, u)
 	if err != nil {
 		return eval.Graph{}, err
 	}

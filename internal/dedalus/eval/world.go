@@ -34,6 +34,10 @@ type Setting struct {
 	Faults  Faults
 	EOT     int
 
+	// Sift, if given, sees the signals of the tuples that are handed to each tick.
+	// It may make false any that no faults could make true.
+	Sift func(signals []*z.Lit)
+
 	// Trace keeps the messages. The faults must then be constants.
 	Trace bool
 }
@@ -76,6 +80,9 @@ func (m *Machine) Run(ctx context.Context, setting Setting) (*World, error) {
 	w.state()
 	j := &join{World: w}
 	for tick := 1; tick <= setting.EOT && w.err == nil; tick++ {
+		if setting.Sift != nil {
+			w.sift(tick)
+		}
 		for _, stratum := range m.program.Strata {
 			j.saturate(stratum, tick)
 		}
@@ -86,6 +93,18 @@ func (m *Machine) Run(ctx context.Context, setting Setting) (*World, error) {
 		}
 	}
 	return w, w.err
+}
+
+func (w *World) sift(tick int) {
+	var signals []*z.Lit
+	for _, relation := range w.program.Relations {
+		if t := w.table(relation, tick); relation != w.program.Crash {
+			for n := range t.when {
+				signals = append(signals, &t.when[n])
+			}
+		}
+	}
+	w.setting.Sift(signals)
 }
 
 // state adds the facts and the crashes.

@@ -4,14 +4,14 @@
 // if no proper subset will do. The circuit need not be monotone, so that is
 // more than saying that no single member can be dropped. The package knows
 // nothing of what the inputs stand for.
+//
+// A [Sieve] keeps such a circuit small while it is being built.
 package minimal
 
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/go-air/gini"
 	"github.com/go-air/gini/logic"
 	"github.com/go-air/gini/z"
 )
@@ -22,13 +22,10 @@ const small = 3
 
 // Search lists the minimal sets for one signal.
 type Search struct {
-	circuit *logic.C
-	inputs  []z.Lit
-	solver  *gini.Gini
-	encoded []int8 // the gates that the solver has
+	solver
+	inputs []z.Lit
 
-	// Every demand holds only if active is assumed, so that the clauses themselves are always
-	// satisfiable: once they are not, gini forgets it, and its next call can end the process.
+	// Every demand holds only if this is assumed, so that the clauses stay satisfiable.
 	active z.Lit
 
 	over []z.Lit // over[n]: more than n inputs are true
@@ -37,8 +34,8 @@ type Search struct {
 
 // New starts a search. The goal must depend on no input of the circuit but those given.
 func New(circuit *logic.C, goal z.Lit, inputs []z.Lit) *Search {
-	s := &Search{circuit: circuit, inputs: inputs, active: circuit.Lit(), solver: gini.NewV(circuit.Len())}
-	s.encoded, _ = circuit.CnfSince(s.solver, nil, goal)
+	s := &Search{solver: newSolver(circuit), inputs: inputs, active: circuit.Lit()}
+	s.encode(goal)
 	s.require(goal)
 	return s
 }
@@ -69,7 +66,7 @@ func (s *Search) Next(ctx context.Context) (set []int, found bool, err error) {
 			return nil, false, err
 		}
 		s.over = MoreThan(s.circuit, s.inputs, small)
-		s.encoded, _ = s.circuit.CnfSince(s.solver, s.encoded, s.over...)
+		s.encode(s.over...)
 	}
 	for ; s.size <= small; s.size++ {
 		if set, found, err = s.solve(ctx, s.over[s.size].Not()); found {
@@ -113,33 +110,16 @@ func (s *Search) exclude(set []int) {
 	s.require(clause...)
 }
 
-// require adds a clause: one of the signals must be true.
-func (s *Search) require(signals ...z.Lit) {
-	for _, signal := range signals {
-		s.solver.Add(signal)
-	}
-	s.solver.Add(s.active.Not())
-	s.solver.Add(z.LitNull)
-}
+// require demands that one of the signals be true.
+func (s *Search) require(signals ...z.Lit) { s.add(append(signals, s.active.Not())...) }
 
 func (s *Search) solve(ctx context.Context, assumed ...z.Lit) (set []int, found bool, err error) {
-	// The solver takes no context, but keeps what it has learnt from one try to the next.
-	const slice = 500 * time.Millisecond
-	const satisfiable, unsatisfiable = 1, -1
-	for ctx.Err() == nil {
-		s.solver.Assume(s.active)
-		s.solver.Assume(assumed...)
-		switch s.solver.Try(slice) {
-		case unsatisfiable:
-			return nil, false, nil
-		case satisfiable:
-			for i, input := range s.inputs {
-				if input.Var() <= s.solver.MaxVar() && s.solver.Value(input) {
-					set = append(set, i)
-				}
+	if found, err = s.satisfy(ctx, append([]z.Lit{s.active}, assumed...)...); found {
+		for i, input := range s.inputs {
+			if s.value(input) {
+				set = append(set, i)
 			}
-			return set, true, nil
 		}
 	}
-	return nil, false, context.Cause(ctx)
+	return set, found, err
 }

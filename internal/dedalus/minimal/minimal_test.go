@@ -81,3 +81,17 @@ func TestAnEndedSearchIsNotAnEmptyOne(t *testing.T) {
 		t.Fatalf("want the context's error, got %v", err)
 	}
 }
+
+func TestTheSieveTakesOnlyWhatCannotBeTrue(t *testing.T) {
+	c := logic.NewC()
+	var inputs []z.Lit
+	for range 40 {
+		inputs = append(inputs, c.Lit())
+	}
+	over := MoreThan(c, inputs, 3)
+	rare, never := c.Ands(inputs...), c.And(over[3], over[1].Not())
+	kept := rare
+	if NewSieve(c, 0).Sift(t.Context(), []*z.Lit{&kept, &never}); kept != rare || never != c.F {
+		t.Fatalf("want %v and %v, got %v and %v", rare, c.F, kept, never)
+	}
+}
