@@ -81,15 +81,16 @@ func (o *modelOptions) complete(given func(flag string) bool) error {
 		return errors.New("--timeout takes a length of time, such as 30s")
 	}
 	const sweepFrom, recovery = 2, 2
-	if !given("eff") && !given("eot") {
-		o.bounds.EFF = sweepFrom
-	}
-	if !given("eot") {
-		o.bounds.EOT = o.bounds.EFF + recovery
-	} else if !given("eff") && replay {
-		o.bounds.EFF = o.bounds.EOT
-	} else if !given("eff") {
-		o.bounds.EFF = max(o.bounds.EOT-recovery, 0)
+	switch b := &o.bounds; {
+	case given("eot") && given("eff"):
+	case given("eff"):
+		b.EOT = b.EFF + recovery
+	case replay:
+		b.EFF = b.EOT
+	case given("eot"):
+		b.EFF = max(b.EOT-recovery, 0)
+	default:
+		b.EOT, b.EFF = sweepFrom+recovery, sweepFrom
 	}
 	if replay && !given("crashes") {
 		o.bounds.Crashes = min(len(o.crash), len(o.bounds.Nodes))
