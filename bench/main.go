@@ -1,6 +1,6 @@
 // Bench measures Seatrial beside its peers, in one run, and fails if a target is missed.
 //
-//	go run . [postgres] [command] [slices] [scale]
+//	go run . [postgres] [command] [slices] [scale] [model]
 package main
 
 import (
@@ -32,6 +32,7 @@ var benchmarks = []struct {
 	{"command", (*bench).command},
 	{"slices", (*bench).slices},
 	{"scale", (*bench).scale},
+	{"model", (*bench).model},
 }
 
 func main() {
@@ -71,7 +72,7 @@ func (b *bench) run(chosen []string, keep bool) (err error) {
 	}
 	switch {
 	case ran < len(chosen):
-		err = errors.New("the benchmarks are postgres, command, slices and scale")
+		err = errors.New("the benchmarks are postgres, command, slices, scale and model")
 	case err == nil && b.missed:
 		err = errors.New("a target was missed")
 	}

@@ -38,7 +38,7 @@ func Main() int {
 		root.Version = info.Main.Version
 	}
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(testCommand(), checkCommand(), initCommand(), inspectCommand(), cleanCommand())
+	root.AddCommand(testCommand(), checkCommand(), initCommand(), inspectCommand(), cleanCommand(), modelCommand())
 
 	ctx, stop := interruptible()
 	defer stop()

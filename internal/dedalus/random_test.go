@@ -185,6 +185,33 @@ func checkLineage(t *rapid.T, program *lang.Program, bounds Bounds, run Run) {
 	}
 }
 
+// Random programs seldom have a long cycle or a large group. These close and
+// aggregate a graph whose edges are messages, and any one wrong tuple flips pre.
+func TestRecursionAndAggregatesAgreeWithTheOracle(t *testing.T) {
+	dir := t.TempDir()
+	property.Check(t, func(t *rapid.T) {
+		w := writer{rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), rapid.Uint64().Draw(t, "stream")))}
+		source := `edge(To, X, Y)@async :- offer(N, To, X, Y); edge(N, X, Y)@next :- edge(N, X, Y); post(0)@1;
+pre(1) :- total(_, S), S / 2 * 2 == S;
+` + w.pick(
+			`path(N, X, Y) :- edge(N, X, Y); path("a", X, Z) :- path(_, X, Y), edge(_, Y, Z);`,
+			`path(N, X, Y) :- edge(N, X, Y); path("a", X, Z) :- path(_, X, Y), path(_, Y, Z);`,
+			`path("a", 0, 0)@3; odd(N, Y) :- path(N, _, X), edge(_, X, Y); path(N, 0, Y) :- odd(N, X), edge(_, X, Y);`,
+			`path("a", 0, 0)@3; path(N, 0, Y) :- path(N, 0, X), edge(_, X, Y); path(N, X, Y) :- path(N, 0, X), path(N, 0, Y), X < Y;`,
+		) + w.pick(
+			`total("a", count<X>) :- path(_, X, Y);`,
+			`total("a", sum<Y>) :- path(_, X, Y);`,
+			`span("a", X, min<Y>, max<Y>) :- path(_, X, Y); total(N, sum<Y>) :- span(N, X, Y, Z);`,
+		)
+		for range 3 + w.IntN(5) {
+			ends := w.pick(`"a", "b"`, `"b", "a"`)
+			source += fmt.Sprintf("\noffer(%s, %d, %d)@%d;", ends, w.IntN(4), w.IntN(4), 1+w.IntN(2))
+		}
+		t.Log(source)
+		truth(t, mustLoad(t, dir, source), Bounds{Nodes: []string{"a", "b"}, EOT: 3, EFF: 3})
+	})
+}
+
 func TestTheCountIsOfTheSetsThatBruteForceTries(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		b := Bounds{Nodes: []string{"a", "b", "c"}[:rapid.IntRange(1, 3).Draw(t, "nodes")], EOT: rapid.IntRange(1, 4).Draw(t, "eot")}

@@ -18,6 +18,8 @@ type Step struct {
 
 	Run *Run
 	SQL *SQL
+
+	Model *Model
 }
 
 // Run runs a command to its end.
@@ -57,6 +59,7 @@ type verb struct {
 var verbs = []verb{
 	{"run", []string{"env", "stdin", "output"}, (*decoder).run},
 	{"sql", []string{"args", "on"}, (*decoder).sql},
+	{"model", modelKeys, (*decoder).model},
 }
 
 func (d *decoder) step(n node) *Step {

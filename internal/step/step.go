@@ -74,6 +74,9 @@ func (t *Trial) runStep(ctx context.Context) bool {
 	if t.step.Run != nil {
 		return t.run(ctx, t.step.Run)
 	}
+	if t.step.Model != nil {
+		return t.model(ctx, t.step.Model)
+	}
 	return t.sql(ctx, t.step.SQL)
 }
 
