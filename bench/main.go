@@ -35,6 +35,7 @@ var benchmarks = []struct {
 	{"boot", (*bench).boot},
 	{"watch", (*bench).watch},
 	{"gitea", (*bench).gitea},
+	{"model", (*bench).model},
 }
 
 func main() {

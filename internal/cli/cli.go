@@ -38,7 +38,17 @@ func Main() int {
 		root.Version = info.Main.Version
 	}
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(testCommand(), checkCommand(), initCommand(), inspectCommand(), upCommand(), execCommand(), reportCommand(), cleanCommand())
+	root.AddCommand(
+		testCommand(),
+		checkCommand(),
+		initCommand(),
+		inspectCommand(),
+		upCommand(),
+		execCommand(),
+		modelCommand(),
+		reportCommand(),
+		cleanCommand(),
+	)
 
 	ctx, stop := interruptible()
 	defer stop()

@@ -23,6 +23,7 @@ type Step struct {
 	SQL    *SQL
 	HTTP   *HTTP
 	Switch *Switch
+	Model  *Model
 }
 
 type verb struct {
@@ -41,6 +42,7 @@ var verbs = []verb{
 	{"stop", nil, (*decoder).switching},
 	{"start", nil, (*decoder).switching},
 	{"restart", nil, (*decoder).switching},
+	{"model", append([]string{"expect"}, modelKeys...), (*decoder).model},
 }
 
 // steps reads a list of steps, with those of each flow in the place of its use.

@@ -93,6 +93,8 @@ func (t *Trial) attempt(ctx context.Context) bool {
 		return t.sql(ctx, s.SQL)
 	case s.HTTP != nil:
 		return t.http(ctx, s.HTTP)
+	case s.Model != nil:
+		return t.model(ctx, s.Model)
 	default:
 		return t.switchService(ctx, s.Switch)
 	}
