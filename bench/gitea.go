@@ -16,7 +16,7 @@ func (b *bench) gitea() error {
 	if _, err := findPostgres(); err != nil {
 		return err
 	}
-	m, err := b.medians(b.test(dir, tests), inParallel(b.jobs, tests, func(int) error {
+	m, err := b.medians(b.test(dir, tests), b.test(dir, tests, "--profile", "kept"), inParallel(b.jobs, tests, func(int) error {
 		ports, err := freePorts(2)
 		if err == nil {
 			_, err = measure(".", nil, "sh", "gitea.sh", dir, ports[0], ports[1])
@@ -26,7 +26,9 @@ func (b *bench) gitea() error {
 	if err != nil {
 		return err
 	}
-	b.report(fmt.Sprintf("%d tests of Gitea", tests), fmt.Sprintf("%.1f s", m[0].took.Seconds()), fmt.Sprintf("a script, %.1f s", m[1].took.Seconds()),
-		fmt.Sprintf("%.1fx", ratio(m[1], m[0])), "2x", ratio(m[1], m[0]) >= 2)
+	for i, kind := range []string{"a new process for each", "kept"} {
+		b.report(fmt.Sprintf("%d tests of Gitea, %s", tests, kind), fmt.Sprintf("%.1f s", m[i].took.Seconds()), fmt.Sprintf("a script, %.1f s", m[2].took.Seconds()),
+			fmt.Sprintf("%.1fx", ratio(m[2], m[i])), "2x", ratio(m[2], m[i]) >= 2)
+	}
 	return nil
 }

@@ -7,10 +7,18 @@ vars:
 services:
   db:
     postgres: {user: gitea}
-  gitea:
+  gitea: &gitea
     run: ["${vars.gitea}", web]
     ready: {http: /api/healthz, timeout: 2m}
     grace: 100ms
+
+profiles:
+  kept:
+    services:
+      gitea:
+        <<: *gitea
+        keep: true
+        reset: cd "${gitea.state}" && rm -rf data/gitea-repositories && cp -a seeded-repositories data/gitea-repositories
 
 flows:
   add-user:
@@ -38,3 +46,4 @@ setup:
   - http: POST ${vars.api}/user/repos
     headers: {Authorization: "token ${vars.ada}"}
     json: {name: boat, auto_init: true, default_branch: main}
+  - run: cd "${gitea.state}" && cp -a data/gitea-repositories seeded-repositories
