@@ -23,8 +23,8 @@ lint: $(LINT)
 	cd bench && go vet ./... && $(LINT) run
 
 cross:
-	GOOS=linux GOARCH=arm64 go build ./...
-	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=linux GOARCH=arm64 go build ./cmd/... ./seatrialtest
+	GOOS=darwin GOARCH=arm64 go build ./cmd/... ./seatrialtest
 
 bench: packages $(TOOLS)/gitea
 	cd bench && PATH="$$PATH:$(TOOLS)/gitea/bin" go run .

@@ -36,6 +36,8 @@ var benchmarks = []struct {
 	{"watch", (*bench).watch},
 	{"gitea", (*bench).gitea},
 	{"model", (*bench).model},
+	{"replay", (*bench).replay},
+	{"taps", (*bench).taps},
 }
 
 func main() {
@@ -46,7 +48,9 @@ func main() {
 	leasing := flag.Bool("lease", false, "be the Go tests of the postgres benchmark, in the working folder")
 	flag.Parse()
 	var err error
-	if *leasing {
+	if play, ok := roles[flag.Arg(0)]; ok {
+		err = play(flag.Args()[1:])
+	} else if *leasing {
 		_, err = inGo(b.jobs, lease)
 	} else {
 		err = b.run(flag.Args(), *keep)

@@ -27,7 +27,9 @@ import (
 	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
+	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/runner"
+	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -98,9 +100,12 @@ func LeaseFrom(t TB, path string) *Env {
 		if death := context.Cause(e.Alive()); death != nil {
 			t.Errorf("seatrial: a service died: %v", death)
 		}
+		if misses := e.Misses(); misses != nil {
+			t.Errorf("seatrial: %v", event.Problems(event.Clean(misses)))
+		}
 		for _, s := range e.Services {
 			if t.Failed() && len(s.Log()) > 0 {
-				t.Logf("the last lines of %s:\n%s", s.Name, command.LastLines(s.Log(), 20))
+				t.Logf("the last lines of %s:\n%s", s.Name, secret.Clean(command.LastLines(s.Log(), 20)))
 			}
 		}
 	})

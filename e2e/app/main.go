@@ -22,6 +22,7 @@ func main() {
 	state := flag.String("state", os.TempDir(), "the folder of its files")
 	journal := flag.String("journal", os.DevNull, "note each start and stop in this file")
 	name := flag.String("name", "app", "its name in the journal")
+	fetch := flag.String("fetch", "", "get this URL before listening")
 	flag.Parse()
 	note := func(what string) {
 		if file, err := os.OpenFile(*journal, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
@@ -40,8 +41,16 @@ func main() {
 	for used := new(syscall.Rusage); time.Duration(used.Utime.Nano()+used.Stime.Nano()) < *burn; {
 		_ = syscall.Getrusage(syscall.RUSAGE_SELF, used)
 	}
+	if *fetch != "" {
+		if response, err := http.Get(*fetch); err != nil || response.StatusCode != http.StatusOK {
+			log.Fatal("cannot get ", *fetch)
+		}
+	}
 	note("start")
-	log.Fatal(http.ListenAndServe(*addr, routes(*state)))
+	server := &http.Server{Addr: *addr, Handler: routes(*state), Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	log.Fatal(server.ListenAndServe())
 }
 
 func routes(state string) http.Handler {
@@ -60,6 +69,20 @@ func routes(state string) http.Handler {
 	mux.HandleFunc("PUT /files/{name}", func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_ = os.WriteFile(state+"/"+r.PathValue("name"), body, 0o444)
+	})
+	// These pass a request on to the URL in an environment variable, or in a file; and hide any failure.
+	pass := func(w http.ResponseWriter, url string) {
+		if response, err := http.Get(url); err == nil {
+			defer response.Body.Close()
+			_, _ = io.Copy(w, response.Body)
+		}
+	}
+	mux.HandleFunc("/via/{name}/{rest...}", func(w http.ResponseWriter, r *http.Request) {
+		pass(w, os.Getenv(r.PathValue("name"))+"/"+r.PathValue("rest"))
+	})
+	mux.HandleFunc("/hook", func(w http.ResponseWriter, _ *http.Request) {
+		url, _ := os.ReadFile(state + "/hook")
+		pass(w, string(url))
 	})
 	mux.HandleFunc("/mirror", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -18,6 +18,9 @@ func checkCommand() *cobra.Command {
 			selection.Paths = orHere(paths)
 			tests, err := runner.Check(selection)
 			if err == nil {
+				err = runner.CheckRecordings(tests)
+			}
+			if err == nil {
 				fmt.Printf("no faults in %s\n", diag.Count(len(tests), "test"))
 			}
 			return err

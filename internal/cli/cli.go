@@ -40,11 +40,13 @@ func Main() int {
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(
 		testCommand(),
+		pruneCommand(),
 		checkCommand(),
 		initCommand(),
 		inspectCommand(),
 		upCommand(),
 		execCommand(),
+		importCommand(),
 		modelCommand(),
 		reportCommand(),
 		cleanCommand(),

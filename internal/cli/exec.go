@@ -75,6 +75,8 @@ func attend(ctx context.Context, e *env.Environment, c sandbox.Command) error {
 		return exit{event.ExitUndecided, err}
 	case died:
 		return exit{event.ExitFailed, fmt.Errorf("a service died: %w", death)}
+	case e.Misses() != nil:
+		return exit{max(ended.Code, event.ExitFailed), e.Misses()}
 	case ended.Code != 0:
 		return exit{code: ended.Code}
 	}

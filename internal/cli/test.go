@@ -51,6 +51,8 @@ func testCommand() *cobra.Command {
 				return errors.New("--repeat takes a number from 1 to 1000000")
 			case options.Update && options.Repeat > 1:
 				return errors.New("--update and --repeat do not go together")
+			case !slices.Contains([]string{"", runner.RecordAll, runner.RecordStale}, options.Record):
+				return errors.New("write --record, or --record=stale")
 			}
 			reports = slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" })
 			switch {
@@ -71,6 +73,10 @@ func testCommand() *cobra.Command {
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "start no more tests after one that does not pass")
 	flags.IntVar(&options.Repeat, "repeat", 1, "run each test `n` times")
 	flags.BoolVar(&options.Update, "update", false, "rewrite rows and golden files with what the tests find")
+	flags.StringVar(&options.Record, "record", "", "call the upstreams of recordings, and save what they answer; `which` is all or stale")
+	flags.Lookup("record").NoOptDefVal = runner.RecordAll
+	flags.BoolVar(&options.Trace, "trace", false, "show each test's calls between services, in order")
+	flags.BoolVar(&options.Whole, "no-prune", false, "start every service, whatever seatrial prune has learned")
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
 	flags.BoolVar(&watching, "watch", false, "after each change, rebuild and run the tests that it affects")
 	flags.BoolVar(&reuse, "reuse", false, "use the warm environments of seatrial up")
@@ -78,9 +84,10 @@ func testCommand() *cobra.Command {
 		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
 	}
 	// Under --watch, a file that a run writes would be a change.
-	for _, other := range []string{"reuse", "update", "failed", "json", "junit"} {
+	for _, other := range []string{"reuse", "update", "record", "failed", "json", "junit"} {
 		cmd.MarkFlagsMutuallyExclusive("watch", other)
 	}
+	cmd.MarkFlagsMutuallyExclusive("reuse", "record")
 	return cmd
 }
 

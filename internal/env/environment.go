@@ -7,6 +7,7 @@ package env
 
 import (
 	"context"
+	"crypto/x509"
 	"maps"
 	"slices"
 	"strings"
@@ -14,13 +15,16 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/service/external"
 	"github.com/seatrial/seatrial/internal/service/postgres"
 	"github.com/seatrial/seatrial/internal/service/process"
 	"github.com/seatrial/seatrial/internal/service/sqlite"
+	"github.com/seatrial/seatrial/internal/service/standin"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 var kinds = map[string]service.Kind{
@@ -28,19 +32,30 @@ var kinds = map[string]service.Kind{
 	spec.SQLite:   sqlite.Kind{},
 	spec.Process:  process.Kind{},
 	spec.External: external.Kind{},
+	spec.Stub:     standin.Kind{},
+	spec.Recorded: standin.Kind{},
 }
 
 // An Environment serves one test at a time.
 type Environment struct {
 	Box      *sandbox.Sandbox
+	Board    *tap.Board
 	Environ  []string // of commands
 	Services []*Service
+	Timeline []event.ServiceBoot
 	Saved    Saved // by the setup, and by the current test
 
 	seed *seed
 	bin  string
 	pool *pool
 	loan
+
+	wiring   Wiring
+	hosts    []tap.Host
+	trust    string // the file of authorities, if a stand-in speaks TLS
+	roots    *x509.CertPool
+	wires    sync.Mutex
+	tapPorts map[tap.Edge]int
 
 	mu    sync.Mutex
 	alive context.Context // ends, with a [*Death], when a service does
@@ -55,6 +70,7 @@ type Service struct {
 	*spec.Service
 	service.Instance
 	Template *service.Template
+	Pruned   bool // it has an address, but was never started
 
 	port     int
 	version  string // of its program, when it was started
@@ -100,7 +116,7 @@ func (e *Environment) Service(name string) *Service {
 	return nil
 }
 
-// Resolve is a [spec.Resolver].
+// Resolve is a [spec.Resolver] that gives each service's own address.
 func (e *Environment) Resolve(ref spec.Ref) string {
 	switch {
 	case ref == spec.WorkDir:
@@ -110,10 +126,15 @@ func (e *Environment) Resolve(ref spec.Ref) string {
 	case ref.Scope != spec.Saved:
 		return e.Service(ref.Scope).Field(ref.Name)
 	}
-	if value := gjson.Parse(e.Saved[ref.Name]); !ref.AsJSON && (value.Type == gjson.String || value.Type == gjson.Null) {
+	return e.Saved.Resolve(ref)
+}
+
+// Resolve takes a reference to a saved variable.
+func (s Saved) Resolve(ref spec.Ref) string {
+	if value := gjson.Parse(s[ref.Name]); !ref.AsJSON && (value.Type == gjson.String || value.Type == gjson.Null) {
 		return value.Str
 	}
-	return e.Saved[ref.Name]
+	return s[ref.Name]
 }
 
 // Variables returns the addresses of the services as environment variables.

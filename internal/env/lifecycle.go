@@ -14,19 +14,23 @@ import (
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
-// boot starts an environment, and returns when each service began and was ready.
-func boot(ctx context.Context, from *seed, versions Versions) (*Environment, []event.ServiceBoot, error) {
+func boot(ctx context.Context, from *seed, wiring Wiring, versions Versions) (*Environment, error) {
 	start := time.Now()
 	box, err := from.host.Launcher.Start()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	e := &Environment{Box: box, Environ: command.Environ(box, from.host.Path), bin: from.host.Bin, seed: from}
+	e := &Environment{Box: box, Board: tap.NewBoard(box), bin: from.host.Bin, seed: from, wiring: wiring, tapPorts: map[tap.Edge]int{}}
 	e.revive()
 	timeline := make([]event.ServiceBoot, len(from.services))
 	if err = e.furnish(versions); err == nil {
+		err = e.wire(ctx)
+	}
+	if err == nil {
+		e.Environ = append(command.Environ(box, from.host.Path), e.proxyVariables(spec.RunStep)...)
 		err = e.inOrder(ctx, e.Services, func(ctx context.Context, s *Service) error {
 			began := time.Since(start)
 			err := s.Boot(ctx)
@@ -36,9 +40,10 @@ func boot(ctx context.Context, from *seed, versions Versions) (*Environment, []e
 	}
 	if err != nil {
 		e.close()
-		return nil, nil, err
+		return nil, err
 	}
-	return e, timeline, nil
+	e.Timeline = slices.DeleteFunc(timeline, func(s event.ServiceBoot) bool { return s.Name == "" })
+	return e, nil
 }
 
 // furnish gives each service its address, in the order of the file, so that it has the same one in every environment.
@@ -55,8 +60,13 @@ func (e *Environment) furnish(versions Versions) (err error) {
 				return err
 			}
 		}
+		s.Pruned = slices.Contains(e.wiring.Pruned, s.Name)
 		died := func(err error) { e.died(definition, err) }
-		place := service.Place{Spec: definition, Box: e.Box, Port: s.port, Path: e.seed.host.Path, Resolve: e.Resolve, Died: died}
+		place := service.Place{Spec: definition, Box: e.Box, Port: s.port, Path: e.seed.host.Path, Died: died,
+			Resolve: e.From(s.Name), Proxy: func() []string { return e.proxyVariables(s.Name) }}
+		if s.StandIn != nil {
+			place.Resolve = e.Resolve
+		}
 		if s.Instance, err = kinds[s.Kind].New(place, s.Template); err != nil {
 			return err
 		}
@@ -72,9 +82,13 @@ func (e *Environment) inOrder(ctx context.Context, services []*Service, act func
 	defer cancel(nil)
 	alive := e.Alive()
 	defer context.AfterFunc(alive, func() { cancel(context.Cause(alive)) })()
+	services = slices.DeleteFunc(slices.Clone(services), func(s *Service) bool { return s.Pruned })
 	err := along(ctx, services, func(s, other *Service) bool { return slices.Contains(s.After, other.Name) }, act)
 	if death, ok := errors.AsType[*Death](context.Cause(alive)); ok {
-		return death.Service.Pos.Errorf("%w", death.Err)
+		err = death.Service.Pos.Errorf("%w", death.Err)
+	}
+	if misses := e.Misses(); err != nil && misses != nil {
+		return errors.Join(misses, err)
 	}
 	return err
 }
@@ -149,7 +163,12 @@ func (e *Environment) rewind(ctx context.Context, services []*Service, versions 
 	if err := e.Box.Reset(ctx); err != nil {
 		return err
 	}
-	e.revive()
+	if e.revive(); len(services) == len(e.Services) {
+		e.Board.Close()
+		if err := errors.Join(e.loadStandIns(), e.Board.Open()); err != nil {
+			return err
+		}
+	}
 	return e.inOrder(ctx, services, func(ctx context.Context, s *Service) error {
 		s.switched, s.stopped, s.version = false, false, versions[s.Name]
 		return s.Rewind(ctx)
@@ -160,6 +179,10 @@ func (e *Environment) rewind(ctx context.Context, services []*Service, versions 
 // that the old program may have written to, and the other users of those.
 func (e *Environment) stale(versions Versions) []*Service {
 	stale := slices.DeleteFunc(slices.Clone(e.Services), func(s *Service) bool { return s.version == versions[s.Name] })
+	// Only a whole rewind forgets the calls that the old program made.
+	if len(stale) > 0 && len(e.Board.Journal().Traffic()) > 0 {
+		return e.Services
+	}
 	for i := 0; i < len(stale); i++ {
 		for _, other := range e.Services {
 			uses := other.IsDatabase() && slices.Contains(stale[i].After, other.Name)
@@ -180,7 +203,7 @@ func (e *Environment) capture(ctx context.Context) (*seed, error) {
 	if err := e.Box.Sweep(ctx); err != nil {
 		return nil, err
 	}
-	captured := &seed{host: e.seed.host, services: e.seed.services, saved: e.Saved}
+	captured := &seed{host: e.seed.host, services: e.seed.services, reels: e.seed.reels, saved: e.Saved, tapPorts: e.tapPorts}
 	for _, s := range e.Services {
 		t, err := e.seed.host.Template(ctx, s.Name, "", func(files string) (service.Template, error) { return s.Capture(ctx, files) })
 		if err != nil {
@@ -193,6 +216,7 @@ func (e *Environment) capture(ctx context.Context) (*seed, error) {
 
 func (e *Environment) close() {
 	stopPrograms(e.Services, none)
+	e.Board.Close()
 	for _, s := range e.Services {
 		s.Disconnect()
 		s.Close()

@@ -15,6 +15,7 @@ import (
 type pool struct {
 	ctx       context.Context
 	seed      func() (*seed, error)
+	wiring    Wiring
 	work      *sync.WaitGroup
 	store     *cache.Cache
 	exclusive bool // it has a fixed port, and no seal
@@ -129,7 +130,7 @@ func (p *pool) boot() (*Environment, error) {
 		return nil, err
 	}
 	start := time.Now()
-	e, timeline, err := boot(p.ctx, from, p.currentVersions())
+	e, err := boot(p.ctx, from, p.wiring, p.currentVersions())
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +140,8 @@ func (p *pool) boot() (*Environment, error) {
 	p.failed = 0
 	p.costs.addBoot(measured)
 	p.mu.Unlock()
-	if first && booted != nil && len(timeline) > 0 {
-		booted(timeline)
+	if first && booted != nil && len(e.Timeline) > 0 {
+		booted(e.Timeline)
 	}
 	return e, nil
 }
@@ -167,6 +168,11 @@ func (p *pool) fail(err error, always bool) {
 
 // offer hands an environment to the next test or, if no test will want it, closes it.
 func (p *pool) offer(e *Environment) {
+	for _, s := range e.Services {
+		if deck := s.Deck(); deck != nil {
+			deck.Idle()
+		}
+	}
 	p.mu.Lock()
 	wanted := len(p.ready) < p.wanted()
 	if wanted {

@@ -2,11 +2,13 @@ package env
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/standin"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -19,6 +21,10 @@ type Plan struct {
 	Setup func(context.Context, *Environment) error
 	Key   string
 
+	// Reels has what each recorded service answers before a test begins. It goes with the Key too.
+	Reels map[string]*standin.Reel
+
+	Wiring   Wiring
 	Versions Versions
 
 	// Booted hears of the first environment that starts for the plan.
@@ -37,12 +43,14 @@ type Pools struct {
 
 	byKey     map[string]*pool
 	booked    map[*pool]bool
+	seeds     map[string]func() (*seed, error)
 	templates map[string]func() (*service.Template, error)
 }
 
 // NewPools returns pools that each keep so many environments ready once their tests are done.
 func NewPools(ctx context.Context, standby int) *Pools {
-	ps := &Pools{standby: standby, byKey: map[string]*pool{}, booked: map[*pool]bool{}, templates: map[string]func() (*service.Template, error){}}
+	ps := &Pools{standby: standby, byKey: map[string]*pool{}, booked: map[*pool]bool{},
+		seeds: map[string]func() (*seed, error){}, templates: map[string]func() (*service.Template, error){}}
 	ps.ctx, ps.cancel = context.WithCancel(ctx)
 	return ps
 }
@@ -60,9 +68,16 @@ func (ps *Pools) Book(plan Plan, times, jobs int) Ticket {
 	for _, s := range plan.Services {
 		key += "\n" + s.Identity()
 	}
+	key += fmt.Sprint(plan.Wiring.TapAll, plan.Wiring.Tapped)
+	seedKey := key
+	key += fmt.Sprint(plan.Wiring.Pruned)
 	p := ps.byKey[key]
 	if p == nil {
-		p = &pool{ctx: ps.ctx, seed: ps.seeder(plan), work: &ps.work, store: plan.Host.Cache, changed: make(chan struct{})}
+		// Whatever they leave out, environments start from the seed of the whole system.
+		if ps.seeds[seedKey] == nil {
+			ps.seeds[seedKey] = ps.seeder(plan)
+		}
+		p = &pool{ctx: ps.ctx, seed: ps.seeds[seedKey], wiring: plan.Wiring, work: &ps.work, store: plan.Host.Cache, changed: make(chan struct{})}
 		p.exclusive = plan.Host.Launcher.Unsealed != "" && slices.ContainsFunc(plan.Services, func(s *spec.Service) bool { return s.FixedPort })
 		ps.byKey[key] = p
 	}
@@ -84,6 +99,7 @@ func (ps *Pools) Settle(prune bool) {
 		}
 	}
 	clear(ps.booked)
+	clear(ps.seeds)
 	clear(ps.templates)
 }
 

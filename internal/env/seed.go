@@ -12,7 +12,9 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/standin"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 // seed is what every environment of a pool starts from.
@@ -20,7 +22,9 @@ type seed struct {
 	host      service.Host
 	services  []*spec.Service
 	templates []*service.Template
+	reels     map[string]*standin.Reel
 	saved     Saved
+	tapPorts  map[tap.Edge]int // which the setup may have stored
 }
 
 // seeder returns a function that prepares the services and runs the setup, once.
@@ -34,7 +38,7 @@ func (ps *Pools) seeder(plan Plan) func() (*seed, error) {
 		makers = append(makers, ps.templates[key])
 	}
 	return sync.OnceValues(func() (_ *seed, err error) {
-		s := &seed{services: plan.Services, templates: make([]*service.Template, len(makers)), saved: Saved{}}
+		s := &seed{services: plan.Services, reels: plan.Reels, templates: make([]*service.Template, len(makers)), saved: Saved{}}
 		var group errgroup.Group
 		for i, maker := range makers {
 			group.Go(func() (err error) {
@@ -48,7 +52,7 @@ func (ps *Pools) seeder(plan Plan) func() (*seed, error) {
 		if s.host, err = addClients(plan.Host, plan.Services); err != nil || plan.Setup == nil {
 			return s, err
 		}
-		e, _, err := boot(ps.ctx, s, nil)
+		e, err := boot(ps.ctx, s, Wiring{TapAll: plan.Wiring.TapAll, Tapped: plan.Wiring.Tapped}, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -62,7 +62,7 @@ func measure(ctx context.Context, e *Environment, took time.Duration) costs {
 		return c
 	}
 	usage := e.Box.Usage(ctx)
-	c.restarts = slices.ContainsFunc(e.Services, func(s *Service) bool { return s.Kind == spec.Process && !s.Program.Keep })
+	c.restarts = slices.ContainsFunc(e.Services, func(s *Service) bool { return s.Kind == spec.Process && !s.Program.Keep && !s.Pruned })
 	if c.restarts && usage.Memory > 0 {
 		c.cpuShare = usage.CPU.Seconds() / took.Seconds()
 	}

@@ -75,6 +75,10 @@ type Result struct {
 	Kept     []string `json:"kept,omitempty"`     // services that earlier tests may have used
 	External []string `json:"external,omitempty"` // services that make the test not hermetic
 
+	LeftOut []string `json:"left_out,omitempty"` // services that it ran without
+	Whole   bool     `json:"whole,omitempty"`    // it did not pass without some, and ran again with them
+	Trace   *Trace   `json:"trace,omitempty"`
+
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`
 	Inspect  string    `json:"inspect,omitempty"`  // the command that opens its database
@@ -151,4 +155,7 @@ type Summary struct {
 	Exit    int       `json:"exit"`
 	Errors  []Problem `json:"errors,omitempty"`  // of the run, not of a test
 	Updated []string  `json:"updated,omitempty"` // the files that --update wrote
+
+	Recorded []Recorded `json:"recorded,omitempty"`
+	Pruning  *Pruning   `json:"pruning,omitempty"`
 }

@@ -45,6 +45,28 @@ func differences(found []string, at string, want, got gjson.Result) []string {
 	return found
 }
 
+// Extras lists the keys that got has and want does not, which [Differences] allows.
+func Extras(want, got string) (found []string) {
+	var walk func(at string, want, got gjson.Result)
+	walk = func(at string, want, got gjson.Result) {
+		if want.IsObject() && got.IsObject() {
+			for name, value := range got.ForEach {
+				if member, wanted := memberOf(want, name.Str); wanted {
+					walk(at+"."+name.Str, member, value)
+				} else {
+					found = append(found, fmt.Sprintf("%s.%s: want none, got %s", at, name.Str, brief(value)))
+				}
+			}
+		} else if wants, gots := want.Array(), got.Array(); want.IsArray() && got.IsArray() {
+			for i := range min(len(wants), len(gots)) {
+				walk(fmt.Sprintf("%s[%d]", at, i), wants[i], gots[i])
+			}
+		}
+	}
+	walk("$", gjson.Parse(want), gjson.Parse(got))
+	return found
+}
+
 func hasOnlyPaths(object gjson.Result) (only bool) {
 	for name := range object.ForEach {
 		if only = Is(name.Str); !only {

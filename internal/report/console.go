@@ -38,6 +38,7 @@ type Console struct {
 	shared         map[string]bool // the causes that have been shown
 	notRun         map[string]int  // by reason
 	kept, external []string
+	pruned, whole  int
 }
 
 func isTerminal(file *os.File) bool {
@@ -111,7 +112,9 @@ func (c *Console) Emit(e event.Event) {
 	case e.RunStarted != nil:
 		c.phase, c.total, c.unsealed = "starting services", e.RunStarted.Tests, e.RunStarted.Unsealed
 	case e.TestStarted != nil:
-		c.running = append(c.running, e.TestStarted)
+		if !slices.Contains(c.running, e.TestStarted) {
+			c.running = append(c.running, e.TestStarted)
+		}
 	case e.TestFinished != nil:
 		c.running = slices.DeleteFunc(c.running, func(t *event.Test) bool { return t.Index == e.TestFinished.Index })
 		c.counts.Add(e.TestFinished.Verdict)
@@ -125,6 +128,11 @@ func (c *Console) Emit(e event.Event) {
 func (c *Console) result(r *event.Result) {
 	name := oneLine(r.File) + ": " + nameOf(r.Test)
 	c.kept, c.external = union(c.kept, r.Kept), union(c.external, r.External)
+	if r.LeftOut != nil {
+		c.pruned++
+	} else if r.Whole {
+		c.whole++
+	}
 	switch {
 	case r.NotRun:
 		c.notRun[r.Reason]++
@@ -138,8 +146,11 @@ func (c *Console) result(r *event.Result) {
 			c.shared[heading(first)] = true
 		}
 		c.print("\n" + c.palette.failure(r) + "\n")
-	case !c.live:
+	case !c.live || r.Trace != nil:
 		c.print("ok   " + name + " (" + duration(r.Seconds) + ")\n")
+	}
+	if r.Trace != nil {
+		c.print(traceText(r.Trace))
 	}
 }
 
@@ -156,6 +167,18 @@ func (c *Console) summary(s *event.Summary) {
 	}
 	for _, path := range s.Updated {
 		c.print("updated " + oneLine(path) + "\n")
+	}
+	for _, recorded := range s.Recorded {
+		c.print(recordedText(recorded))
+	}
+	if s.Pruning != nil && s.Pruning.Groups != nil {
+		c.print(pruningText(s.Pruning))
+	}
+	if c.pruned > 0 {
+		c.print("pruned: " + diag.Count(c.pruned, "test") + " ran without some services\n")
+	}
+	if c.whole > 0 {
+		c.print("pruned: " + diag.Count(c.whole, "test") + " did not pass without some services, and ran again whole\n")
 	}
 	for reason, n := range c.notRun {
 		c.print(fmt.Sprintf("%s not run to the end: %s\n", diag.Count(n, "test"), reason))

@@ -168,7 +168,7 @@ func Errors(problems []event.Problem, colour bool) string {
 	const shown = 20
 	var out strings.Builder
 	p := palette(colour)
-	for _, problem := range problems[:min(len(problems), shown)] {
+	for _, problem := range event.Clean(problems[:min(len(problems), shown)]) {
 		if problem.Pos.File == "" {
 			out.WriteString("seatrial: ")
 		}

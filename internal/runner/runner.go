@@ -25,21 +25,28 @@ type Options struct {
 	Update   bool
 	Sealed   bool // an unsealed run is an error
 	Affected bool // leave out the tests that have passed in the workspace, unless a change affects them
+
+	Trace  bool
+	Record string // [RecordAll], [RecordStale] or ""
+	Learn  bool   // which services each test can do without
+	Whole  bool   // leave none of them out
 }
 
 // run is the state that the tests of a run share.
 type run struct {
 	Options
 	*Workspace
-	sink     event.Sink
-	projects map[*spec.Project]*project
-	slices   feed.Files
+	sink       event.Sink
+	projects   map[*spec.Project]*project
+	slices     feed.Files
+	recordings *recordings
 
 	mu      sync.Mutex // held while emitting
 	over    bool
 	summary event.Summary
 	shared  map[string][]event.Problem
 	updates updates
+	pruning
 }
 
 // invalid is a fault in what the user gave, found before any test ran.
@@ -87,7 +94,7 @@ func (r *run) conclude(err error, start time.Time) {
 		err = bad.error
 	}
 	if err != nil {
-		s.Errors = append(s.Errors, event.Quoted(err)...)
+		s.Errors = append(s.Errors, event.Clean(event.Quoted(err))...)
 	}
 	switch s.Seconds = time.Since(start).Seconds(); {
 	case isInvalid || s.Exit == event.ExitInvalid:
@@ -103,6 +110,9 @@ func (r *run) run(ctx context.Context) error {
 	tests, err := r.load(r.Update)
 	if err == nil {
 		err = feed.Check(slicesOf(tests))
+	}
+	if err == nil {
+		r.recordings, err = loadRecordings(tests, r.Record)
 	}
 	if err != nil {
 		return invalid{err}
@@ -130,8 +140,12 @@ func (r *run) run(ctx context.Context) error {
 	r.emit(nil, event.Event{RunStarted: start})
 	r.schedule(ctx, tests)
 	r.pools.Settle(r.Prune)
-	r.summary.Updated, err = r.updates.write()
-	return err
+	if r.summary.Updated, err = r.updates.write(); ctx.Err() != nil {
+		return err
+	}
+	var unsaved error
+	r.summary.Recorded, unsaved = r.recordings.write()
+	return errors.Join(err, unsaved, r.savePruning(tests))
 }
 
 // prepare cuts the slices while the projects build.

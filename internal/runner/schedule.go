@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -19,6 +20,9 @@ type job struct {
 	index   int
 	project *project
 	ticket  env.Ticket
+
+	leftOut []string
+	whole   env.Ticket // for when it cannot do without them
 }
 
 var errFailFast = errors.New("--fail-fast ended the run")
@@ -32,7 +36,7 @@ func (r *run) schedule(ctx context.Context, tests []*spec.Test) {
 	for i, test := range tests {
 		jobs[i] = job{Test: test, index: i, project: r.projects[test.Project]}
 		if test.Skip == "" && jobs[i].project.err == nil {
-			jobs[i].ticket = r.pools.Book(r.plan(test), r.Repeat, r.Jobs)
+			r.book(&jobs[i])
 		}
 		if _, seen := turns[jobs[i].ticket]; !seen {
 			turns[jobs[i].ticket] = i
@@ -59,6 +63,17 @@ func (r *run) schedule(ctx context.Context, tests []*spec.Test) {
 	workers.Wait()
 }
 
+func (r *run) book(j *job) {
+	if r.recordings.stale[j.Test] != nil {
+		return
+	}
+	plan := r.plan(j.Test)
+	if j.leftOut = r.leftOut(j.Test); j.leftOut != nil {
+		j.whole, plan.Wiring.Pruned = r.pools.Book(plan, 0, r.Jobs), j.leftOut
+	}
+	j.ticket = r.pools.Book(plan, r.Repeat, r.Jobs)
+}
+
 func (r *run) describe(j job, repeat int) event.Test {
 	test := event.Test{Index: j.index*r.Repeat + repeat, File: diag.Rel(j.File.Path), Line: j.Pos.Line, Name: j.Name, Tags: j.Tags}
 	if r.Repeat > 1 {
@@ -68,6 +83,11 @@ func (r *run) describe(j job, repeat int) event.Test {
 }
 
 func (r *run) finish(j job, result *event.Result) {
+	if result.Verdict != event.Passed {
+		_ = r.recordings.keep(j.Test, nil)
+	}
+	hidden := secret.Known()
+	result.Name, result.Reason, result.Problems = hidden.Hide(result.Name), hidden.Hide(result.Reason), event.Clean(result.Problems)
 	r.mu.Lock()
 	r.summary.Add(result.Verdict)
 	if result.Verdict != event.Skipped && !result.NotRun {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -13,8 +14,19 @@ import (
 // System is the services of a project, or of one test, for uses other than running tests.
 type System struct {
 	*spec.Test
-	env.Ticket
 	Unsealed string
+
+	ticket     env.Ticket
+	recordings *recordings
+}
+
+// Lease waits for a fresh environment.
+func (s *System) Lease(ctx context.Context) (*env.Environment, error) {
+	e, err := s.ticket.Lease(ctx)
+	if err == nil {
+		s.recordings.begin(s.Test, e)
+	}
+	return e, err
 }
 
 // NotStarted is a fault that is not in what the user wrote.
@@ -32,18 +44,21 @@ func (w *Workspace) Open(ctx context.Context, path, profile string, leases int) 
 	}
 	test.Skip, test.Steps = "", nil
 	r := w.newRun(Options{Selection: Selection{Profile: profile}}, func(event.Event) {})
+	if r.recordings, err = loadRecordings([]*spec.Test{test}, ""); err != nil {
+		return nil, err
+	}
 	if err = r.open([]*spec.Test{test}); err == nil {
 		err = r.prepare(ctx, []*spec.Test{test})
 	}
 	if bad, ok := errors.AsType[invalid](err); ok {
 		return nil, bad.error
 	} else if err == nil {
-		err = r.projects[test.Project].err
+		err = cmp.Or(r.projects[test.Project].err, r.recordings.stale[test])
 	}
 	if err != nil {
 		return nil, NotStarted{err}
 	}
-	return &System{test, w.pools.Book(r.plan(test), leases, min(leases, runtime.GOMAXPROCS(0))), w.launcher.Unsealed}, nil
+	return &System{test, w.launcher.Unsealed, w.pools.Book(r.plan(test), leases, min(leases, runtime.GOMAXPROCS(0))), r.recordings}, nil
 }
 
 // Once returns a workspace that does not look for changes to its projects, as it outlives none.

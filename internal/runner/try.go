@@ -12,7 +12,6 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
-	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/shell"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/step"
@@ -28,14 +27,16 @@ func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 			result.Kept = append(result.Kept, s.Name)
 		}
 	}
-	err := cmp.Or(context.Cause(starting), j.project.err)
-	var environment *env.Environment
+	err := cmp.Or(context.Cause(starting), j.project.err, r.recordings.stale[j.Test])
 	if err == nil {
-		environment, err = j.ticket.Lease(starting)
+		err = r.judge(ctx, starting, j, result)
 	}
-	if err == nil {
-		defer environment.Release()
-		err = r.judge(ctx, j, environment, result)
+	// Leaving services out must not change a verdict, so only a pass counts without them.
+	if result.LeftOut = j.leftOut; j.leftOut != nil && result.Verdict != event.Passed && starting.Err() == nil {
+		j.ticket, j.leftOut, result.LeftOut, result.Whole = j.whole, nil, nil, true
+		if err = r.judge(ctx, starting, j, result); result.Verdict == event.Passed {
+			r.unlearn(j)
+		}
 	}
 	switch {
 	case err == nil:
@@ -48,20 +49,29 @@ func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 	}
 }
 
-func (r *run) judge(ctx context.Context, j job, environment *env.Environment, result *event.Result) error {
-	r.emit(nil, event.Event{TestStarted: &result.Test})
-	start := time.Now()
-	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update}
-	err := trial.Run(ctx, j.Steps)
-	if result.Seconds = time.Since(start).Seconds(); err != nil {
+func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) error {
+	environment, err := j.ticket.Lease(starting)
+	if err != nil {
 		return err
 	}
+	defer environment.Release()
+	r.emit(nil, event.Event{TestStarted: &result.Test})
+	start := time.Now()
+	r.recordings.begin(j.Test, environment)
+	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update}
+	err = trial.Run(ctx, j.Steps)
+	if result.Seconds = time.Since(start).Seconds(); err != nil {
+		return err
+	} else if r.Trace || len(trial.Problems) > 0 {
+		r.recordings.noteSecrets(j.Test, environment)
+	}
+	if r.Trace {
+		result.Trace = traceOf(environment.Board.Journal(), start)
+	}
 	if len(trial.Problems) == 0 {
-		result.Verdict = event.Passed
-		if r.Update {
-			r.updates.add(trial.Changes)
-		}
-		return nil
+		return r.pass(j, trial, result)
+	} else if j.leftOut != nil {
+		return cmp.Or(context.Cause(starting), env.ErrPruned)
 	}
 	if slices.ContainsFunc(trial.Problems, func(p event.Problem) bool { return !p.Aborts }) {
 		result.Verdict = event.Failed
@@ -76,32 +86,17 @@ func (r *run) judge(ctx context.Context, j job, environment *env.Environment, re
 	return nil
 }
 
-func keepEvidence(ctx context.Context, j job, trial *step.Trial, result *event.Result) error {
-	evidence, err := j.project.record.Keep(idOf(j.Test), result.Index)
-	if err != nil {
+func (r *run) pass(j job, trial *step.Trial, result *event.Result) error {
+	if err := r.recordings.keep(j.Test, trial.Env); err != nil {
 		return err
 	}
-	errs := []error{trial.Env.Halt(ctx)}
-	addLog := func(name string, text []byte) {
-		if len(text) == 0 {
-			return
-		}
-		path, err := evidence.AddLog(name, text)
-		if errs = append(errs, err); err == nil {
-			result.Logs = append(result.Logs, diag.Rel(path))
-		}
+	if result.Verdict = event.Passed; r.Update {
+		r.updates.add(trial.Changes)
 	}
-	addLog("test.steps", trial.Log.Bytes())
-	for _, s := range trial.Env.Services {
-		addLog(s.Name, s.Log())
-		if db, ok := s.Instance.(service.Evidence); ok {
-			err := evidence.AddDatabase(s.Template, db.Save)
-			if errs = append(errs, err); err == nil {
-				result.Inspect = commandFor("inspect", j)
-			}
-		}
+	if r.Learn {
+		r.observe(j.Test, trial.Env)
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // commandFor writes the command that acts on just this test.

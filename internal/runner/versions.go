@@ -62,7 +62,7 @@ func (p *project) survey(profile string) *versions {
 	var general, compiled []string
 	for _, path := range slices.Sorted(maps.Keys(tree)) {
 		switch name := filepath.Base(path); {
-		case spec.IsTestFile(name) || name == spec.ProjectFile || p.goldens[path]:
+		case spec.IsTestFile(name) || spec.IsRecording(name) || name == spec.ProjectFile || p.goldens[path]:
 		case slices.Contains(compiledSources, filepath.Ext(name)):
 			compiled = append(compiled, fmt.Sprint(path, tree[path]))
 		default:

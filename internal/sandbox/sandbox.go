@@ -12,6 +12,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -134,10 +135,12 @@ func (s *Sandbox) socket(ctx context.Context, req request) (*os.File, error) {
 	return files[0], nil
 }
 
-// Alias makes a host's name stand for a loopback address, inside the seal.
-func (s *Sandbox) Alias(ctx context.Context, name, address string) error {
-	_, _, err := s.call(ctx, request{Op: opAlias, Address: address + " " + name})
-	return err
+// Alias makes a host's name stand for a loopback address of its own, inside the seal, and returns that.
+func (s *Sandbox) Alias(ctx context.Context, name string) (address string, err error) {
+	sum := sha256.Sum256([]byte(name))
+	address = fmt.Sprintf("127.%d.%d.%d", sum[0]|1, sum[1], sum[2]&^1)
+	_, _, err = s.call(ctx, request{Op: opAlias, Address: address + " " + name})
+	return address, err
 }
 
 // Usage is what the programs in a sandbox have taken. It is zero where that cannot be told.

@@ -35,6 +35,7 @@ type Place struct {
 	Port    int
 	Path    string // the PATH of commands
 	Resolve spec.Resolver
+	Proxy   func() []string // the variables that lead a program to the stand-ins
 
 	// Died is called if the instance ends by itself once it is ready.
 	Died func(error)

@@ -64,6 +64,11 @@ func (t *Template) describeIn(dir string) error {
 // Maker makes a template. It writes the files to a new folder, and returns the rest.
 type Maker func(files string) (Template, error)
 
+// Stateless is the maker for a kind of service that has no files.
+func Stateless(kind string) Maker {
+	return func(files string) (Template, error) { return Template{Kind: kind}, os.Mkdir(files, 0o755) }
+}
+
 // Template returns the cached template for key, after making it if need be.
 // Without a key, it is made for this run alone.
 func (h Host) Template(ctx context.Context, name, key string, maker Maker) (*Template, error) {

@@ -41,12 +41,7 @@ type Switch struct {
 }
 
 func (d *decoder) switching(m mapping, step *Step) {
-	var names []string
-	for _, s := range d.scope.known().services {
-		if s.Kind == Process || s.Kind == Postgres {
-			names = append(names, s.Name)
-		}
-	}
 	n := d.oneOf(m, true, "a step", "stop", "start", "restart").value
-	step.Switch = &Switch{Service: d.choice(n, "process or Postgres service", names...), Stop: !m.has("start"), Start: !m.has("stop")}
+	name := d.serviceOf(n, "process or Postgres service", func(s *Service) bool { return s.Kind == Process || s.Kind == Postgres })
+	step.Switch = &Switch{Service: name, Stop: !m.has("start"), Start: !m.has("stop")}
 }

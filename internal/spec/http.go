@@ -38,7 +38,7 @@ type StatusCheck struct {
 	Codes []string
 }
 
-// HeaderCheck checks a header of the response. With no checks, it must be absent.
+// HeaderCheck checks a header or a parameter. With no checks, it must be absent.
 type HeaderCheck struct {
 	Pos    diag.Pos
 	Name   string
@@ -101,13 +101,31 @@ func (d *decoder) requestLine(h *HTTP, n node) {
 	}
 	if m := methodPattern.FindStringSubmatch(h.url[0].text); m != nil && !h.url[0].data {
 		h.Method, h.url[0].text = strings.ToUpper(m[1]), h.url[0].text[len(m[0]):]
-		if nearest, near := diag.Nearest(h.Method, methods); near && !slices.Contains(methods, h.Method) && h.Method != "COPY" && h.Method != "MOVE" {
-			d.fail(n.pos(), "unknown method %q; did you mean %q?", h.Method, nearest)
-		}
+		d.checkMethod(n, h.Method)
 	}
 	if text := h.url.Expand(Ref.String); !strings.HasPrefix(text, "${") && !strings.HasPrefix(text, "http://") && !strings.HasPrefix(text, "https://") && len(d.unmet) == 0 {
 		d.want(n, "a method and a URL, such as GET ${api.url}/orders")
 	}
+}
+
+func (d *decoder) checkMethod(n node, method string) {
+	if nearest, near := diag.Nearest(method, methods); near && n.given() && !slices.Contains(append(methods, "COPY", "MOVE", "RPC"), method) {
+		d.fail(n.pos(), "unknown method %q; did you mean %q?", method, nearest)
+	}
+}
+
+// namedChecks reads what headers or parameters must be. One that is null must be absent.
+func (d *decoder) namedChecks(n node) (checks []HeaderCheck) {
+	for _, p := range d.pairs(n).pairs {
+		for _, item := range d.oneOrMore(p.value) {
+			check := HeaderCheck{Pos: p.key.pos(), Name: p.key.Value}
+			if !item.isNull() {
+				check.Checks = d.textChecks(pair{p.key, item})
+			}
+			checks = append(checks, check)
+		}
+	}
+	return checks
 }
 
 // fields reads names and their values. A list repeats its name.
@@ -131,13 +149,7 @@ func (d *decoder) response(h *HTTP, expect mapping) {
 			}
 		}
 	}
-	for _, p := range d.pairs(expect.get("headers")).pairs {
-		check := HeaderCheck{Pos: p.key.pos(), Name: p.key.Value}
-		if !p.value.isNull() {
-			check.Checks = d.textChecks(p)
-		}
-		h.WantHeaders = append(h.WantHeaders, check)
-	}
+	h.WantHeaders = d.namedChecks(expect.get("headers"))
 	h.WantBody = d.textChecks(expect.pair("body"))
 	json := expect.pair("json")
 	if !json.key.given() {

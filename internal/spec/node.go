@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 )
 
 // node is a YAML value, and the file that it is in. An absent value has no Node.
@@ -57,7 +58,15 @@ type decoder struct {
 	own       *Service // the service being read
 	saved     []string // the variables that earlier steps save
 	flows     []string // the flows being read
-	used      *string  // if set, gathers the places of the variables that are used
+	answering *Pattern // of the stub whose response is being read
+	needs     needs
+	used      *string // if set, gathers the places of the variables that are used
+}
+
+// needs is what the values that have been read draw on.
+type needs struct {
+	secrets  []secret.Value
+	services []string // whose files they name
 }
 
 func (d *decoder) fail(pos diag.Pos, format string, args ...any) {

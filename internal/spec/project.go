@@ -2,7 +2,8 @@ package spec
 
 // project reads a project file, and returns the names of its profiles.
 func (d *decoder) project(project *Project, root node, profile string) []string {
-	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget"}, scopeKeys...)...)
+	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget", "not_secret"}, scopeKeys...)...)
+	project.scope.public = d.names(m.get("not_secret"))
 	profiles := d.pairs(m.get("profiles"))
 	for _, p := range profiles.pairs {
 		if definition := d.object(p.value, "vars", "data", "services"); p.key.Value == profile {

@@ -50,7 +50,7 @@ func (d *decoder) save(p pair, step *Step) Save {
 		}
 	} else {
 		switch text := d.name(p.value); {
-		case step.SQL != nil || step.Run != nil && step.Run.Output != "" && text != whole && !jsonpath.Is(text):
+		case step.SQL != nil || step.Calls != nil || step.Run != nil && step.Run.Output != "" && text != whole && !jsonpath.Is(text):
 			save.Column = text
 		case jsonpath.Is(text):
 			save.Path, err = jsonpath.Parse(text)

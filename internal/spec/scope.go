@@ -13,6 +13,7 @@ var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "timeout"
 type scope struct {
 	*definitions
 	dir                string
+	public             []string // the environment variables that hold no secret
 	vars, flows        []pair
 	timeout, maxOutput node
 
@@ -34,6 +35,7 @@ type resolved struct {
 	setup    Setup
 	saved    []string // by the setup
 	unmet    []error
+	needs    needs
 }
 
 func newScope(dir string) *scope { return &scope{definitions: &definitions{}, dir: dir} }
@@ -48,6 +50,7 @@ func (d *decoder) extend(outer *scope, m mapping) *scope {
 	inner := &scope{
 		definitions: outer.definitions,
 		dir:         outer.dir,
+		public:      outer.public,
 		vars:        d.override(outer.vars, m.get("vars")),
 		flows:       d.override(outer.flows, m.get("flows")),
 		timeout:     cmp.Or(m.get("timeout"), outer.timeout),
@@ -88,7 +91,7 @@ func (d *decoder) resolve() *resolved {
 		return known
 	}
 	r, unmet, used := &resolved{}, d.unmet, ""
-	s.resolved, d.unmet, d.saved, d.used = r, nil, nil, &used
+	s.resolved, d.unmet, d.saved, d.used, d.needs = r, nil, nil, &used, needs{}
 	for _, p := range s.data {
 		r.data = append(r.data, d.data(p))
 	}
@@ -111,7 +114,7 @@ func (d *decoder) resolve() *resolved {
 		}
 	}
 	r.saved, r.unmet, d.unmet, d.used = slices.Clip(d.saved), d.unmet, unmet, nil
-	if used == "" {
+	if r.needs = d.needs; used == "" {
 		s.constant = r
 	}
 	return r

@@ -14,6 +14,8 @@ const (
 	SQLite   = "sqlite"
 	Process  = "run"
 	External = "external"
+	Stub     = "stub"
+	Recorded = "recording"
 )
 
 // Service is a part of the environment that each test gets.
@@ -22,6 +24,9 @@ type Service struct {
 	Name  string
 	Kind  string
 	After []string // the services that must be ready before it starts
+	Dials []string // those among them whose address it is given
+
+	SharesFiles bool // it refers to a folder or a file that is not its own
 
 	Port      int // the one that it gets if it can, or 0 if it has none
 	FixedPort bool
@@ -37,6 +42,7 @@ type Service struct {
 
 	Program *Program // for a process
 	URL     string   // for an external service
+	StandIn *StandIn // for a stub or a recording
 }
 
 // IsDatabase reports whether a sql step can act on the service.
@@ -58,6 +64,8 @@ func serviceKinds() []serviceKind {
 		{SQLite, nil, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
 		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
 		{External, nil, server, (*decoder).external},
+		{Stub, []string{"url"}, server[:4], (*decoder).stubService},
+		{Recorded, nil, server[:4], (*decoder).recording},
 	}
 }
 
@@ -99,11 +107,17 @@ func (d *decoder) checkService(at node, ref Ref) {
 	case !definition.given():
 		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(ref.Scope, append(keysOf(d.scope.services), reservedNames...)))
 		return
-	case own == nil || own.Name == ref.Scope:
+	case own == nil && ref.Name == "state":
+		d.needs.services = append(d.needs.services, ref.Scope)
+	case own == nil || own.Name == ref.Scope || own.Kind == Stub:
 	case own.Kind != Process:
 		d.fail(refPos(at, ref), "each database is set up alone, so %s cannot refer to %s", own.Name, ref.Scope)
-	case !slices.Contains(own.After, ref.Scope):
-		own.After = append(own.After, ref.Scope)
+	case ref.Name == "state" || d.pairs(definition).has(SQLite):
+		own.After, own.SharesFiles = unique(append(own.After, ref.Scope)), true
+	case ref.IsAddress():
+		own.After, own.Dials = unique(append(own.After, ref.Scope)), unique(append(own.Dials, ref.Scope))
+	default:
+		own.After = unique(append(own.After, ref.Scope))
 	}
 	m := d.pairs(definition)
 	for _, kind := range serviceKinds() {
@@ -155,6 +169,8 @@ func (s *Service) Identity() string {
 	}
 	if s.Program != nil {
 		identity += s.Program.identity()
+	} else if s.StandIn != nil {
+		identity += s.StandIn.identity
 	}
 	return identity
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 )
 
 // ProjectFile is the name of the file that marks a project's folder.
@@ -55,6 +56,9 @@ type Test struct {
 	Data      []*Data
 	Setup     Setup
 	Steps     []*Step
+
+	Secrets *secret.Set // the values of the environment variables that it uses
+	FilesOf []string    // the services whose state folder its steps name
 
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.

@@ -24,6 +24,8 @@ type Step struct {
 	HTTP   *HTTP
 	Switch *Switch
 	Model  *Model
+	Stub   *AddStub
+	Calls  *Calls
 }
 
 type verb struct {
@@ -42,6 +44,8 @@ var verbs = []verb{
 	{"stop", nil, (*decoder).switching},
 	{"start", nil, (*decoder).switching},
 	{"restart", nil, (*decoder).switching},
+	{"stub", stubKeys, (*decoder).addStub},
+	{"calls", append([]string{"from", "matching"}, judgedKeys...), (*decoder).calls},
 	{"model", append([]string{"expect"}, modelKeys...), (*decoder).model},
 }
 
@@ -112,6 +116,8 @@ func (s *Step) goldens() (found []TextCheck) {
 		found, table = slices.Clone(s.SQL.Error), s.SQL.Table
 	} else if s.HTTP != nil {
 		found = slices.Clone(s.HTTP.WantBody)
+	} else if s.Calls != nil {
+		table = s.Calls.Table
 	}
 	if table != nil {
 		found = append(found, TextCheck{Pos: table.Pos, Golden: table.Golden})

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 )
 
 // The stress and faults blocks are for the commands of those names.
@@ -80,6 +81,7 @@ func (d *decoder) test(test Test, m mapping) *Test {
 		}
 	}
 	test.Unmet = slices.Concat(test.Unmet, d.unmet)
+	test.Secrets, test.FilesOf = secret.NewSet(d.needs.secrets), d.needs.services
 	return &test
 }
 
@@ -91,6 +93,7 @@ func (d *decoder) system(test *Test) {
 	}
 	r := d.resolve()
 	test.Services, test.Data, test.Setup, test.Unmet, d.saved = r.services, r.data, r.setup, r.unmet, r.saved
+	d.needs, test.Secrets = needs{secrets: slices.Clip(r.needs.secrets)}, secret.NewSet(r.needs.secrets)
 	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
 }
 
@@ -147,11 +150,20 @@ func (t *Test) Inputs() (paths []string) {
 		}
 		if s.Program != nil {
 			paths = append(paths, s.Program.Inputs...)
+		} else if s.Kind == Stub {
+			paths = append(paths, s.StandIn.files...)
+		} else if s.Kind == Recorded {
+			path, _ := t.RecordingOf(s)
+			paths = append(paths, path)
 		}
 	}
 	for _, step := range t.Steps {
 		if step.Run != nil {
 			paths = append(paths, step.Run.Stdin.File)
+		} else if step.Stub != nil {
+			paths = append(paths, step.Stub.Rule.files()...)
+		} else if step.Model != nil {
+			paths = append(paths, step.Model.Files...)
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 )
 
 // Ref is a reference that waits for a test to run, such as ${db.url}.
@@ -16,6 +17,11 @@ type Ref struct {
 }
 
 func (r Ref) String() string { return "${" + r.Scope + "." + r.Name + "}" }
+
+// IsAddress reports whether a reference to a service says where to connect.
+func (r Ref) IsAddress() bool {
+	return slices.Contains([]string{"url", "port", "addr", "jdbc"}, r.Name)
+}
 
 // Saved is the scope of variables. Those that wait for a test to run are the ones that its steps save.
 const Saved = "vars"
@@ -117,6 +123,10 @@ func (d *decoder) follow(n node) node {
 }
 
 func (d *decoder) reference(at node, ref Ref) Text {
+	if ref.Scope == Request && d.answering != nil {
+		d.checkRequest(at, ref)
+		return Text{{ref: &ref, data: true}}
+	}
 	switch ref.Scope {
 	case Saved:
 		if !slices.Contains(d.saved, ref.Name) {
@@ -128,11 +138,17 @@ func (d *decoder) reference(at node, ref Ref) Text {
 		value, set := os.LookupEnv(ref.Name)
 		if !set {
 			d.unmet = append(d.unmet, refPos(at, ref).Errorf("the environment variable %s is not set", ref.Name))
+		} else if !slices.Contains(d.scope.public, ref.Name) {
+			d.needs.secrets = append(d.needs.secrets, secret.Value{Name: ref.Name, Text: value})
+			secret.Note(secret.Value{Name: ref.Name, Text: value})
 		}
 		return Text{{text: value, data: true}}
 	case "dir":
 		if ref == projectDir {
 			return Text{{text: d.scope.dir, data: true}}
+		}
+		if ref == WorkDir && d.own != nil {
+			d.own.SharesFiles = true
 		}
 		d.checkName(at, ref, []string{WorkDir.Name, BinDir.Name, projectDir.Name})
 	default:
@@ -184,7 +200,7 @@ func (d *decoder) use(value node) {
 // standsAlone returns the saved value that a text consists of.
 func (t Text) standsAlone() (Ref, bool) {
 	ref, late := t.firstRef()
-	alone := late && ref.Scope == Saved && t.Expand(Ref.String) == ref.String()
+	alone := late && (ref.Scope == Saved || ref.Scope == Request) && t.Expand(Ref.String) == ref.String()
 	ref.AsJSON = true
 	return ref, alone
 }

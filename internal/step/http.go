@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/jsonpath"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 func (t *Trial) http(ctx context.Context, h *spec.HTTP) bool {
@@ -52,6 +53,16 @@ func (t *Trial) http(ctx context.Context, h *spec.HTTP) bool {
 		t.checkJSON(h.WantJSON, body)
 	}
 	return t.save(result{text: body, headers: response.Header})
+}
+
+// fromTarget resolves an address in a request's payload: it is the service that gets the request which will call it.
+func (t *Trial) fromTarget(h *spec.HTTP) spec.Resolver {
+	if u, err := url.Parse(h.URL(t.Env.Resolve)); err == nil {
+		if target := t.Env.At(tap.HostPort(u)); target != nil && target.StandIn == nil {
+			return t.Env.From(target.Name)
+		}
+	}
+	return t.Env.Resolve
 }
 
 // exchange follows redirects, unless the step expects one.

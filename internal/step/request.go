@@ -19,12 +19,14 @@ import (
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
-// httpClient is the test's own, with its cookies. It goes through no proxy, and no further than the seal.
+// httpClient is the test's own, with its cookies. It goes no further than the seal.
 func (t *Trial) httpClient() *http.Client {
 	if t.client == nil {
 		jar, _ := cookiejar.New(nil)
 		// A connection that is used again lets the client repeat a request that got no answer, which would hide that.
-		t.client = &http.Client{Jar: jar, Transport: &http.Transport{DialContext: t.Env.Box.Dial, DisableKeepAlives: true}}
+		transport := t.Env.Transport()
+		transport.DisableKeepAlives = true
+		t.client = &http.Client{Jar: jar, Transport: transport}
 	}
 	return t.client
 }

@@ -67,6 +67,7 @@ func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 		return context.Cause(ctx)
 	}
 	t.noteDeath(alive)
+	t.Problems = append(t.Env.Misses(), t.Problems...) // first, as they explain the rest
 	t.noteSeal()
 	return nil
 }
@@ -88,11 +89,15 @@ func (t *Trial) runStep(ctx context.Context) bool {
 func (t *Trial) attempt(ctx context.Context) bool {
 	switch s := t.step; {
 	case s.Run != nil:
-		return t.run(ctx, s.Run)
+		return t.run(ctx, s.Run.Addressed(t.Env.From(spec.RunStep)))
 	case s.SQL != nil:
 		return t.sql(ctx, s.SQL)
 	case s.HTTP != nil:
-		return t.http(ctx, s.HTTP)
+		return t.http(ctx, s.HTTP.Addressed(t.fromTarget(s.HTTP)))
+	case s.Stub != nil:
+		return t.addStub(s.Stub)
+	case s.Calls != nil:
+		return t.calls(ctx, s.Calls)
 	case s.Model != nil:
 		return t.model(ctx, s.Model)
 	default:

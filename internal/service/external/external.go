@@ -6,10 +6,8 @@ package external
 import (
 	"context"
 	"fmt"
-	"hash/fnv"
 	"net"
 	"net/url"
-	"os"
 	"strconv"
 
 	"github.com/seatrial/seatrial/internal/command"
@@ -27,11 +25,7 @@ func (Kind) Clients(*spec.Service) ([]string, error) { return nil, nil }
 
 // Prepare returns an empty template.
 func (Kind) Prepare(ctx context.Context, host service.Host, s *spec.Service) (*service.Template, error) {
-	return host.Template(ctx, s.Name, "", empty)
-}
-
-func empty(files string) (service.Template, error) {
-	return service.Template{Kind: spec.External}, os.Mkdir(files, 0o755)
+	return host.Template(ctx, s.Name, "", service.Stateless(spec.External))
 }
 
 // New implements [service.Kind].
@@ -42,26 +36,18 @@ func (Kind) New(place service.Place, _ *service.Template) (service.Instance, err
 	}
 	name, port := inside.Hostname(), strconv.Itoa(place.Spec.Port)
 	e := &external{Place: place, inside: inside, target: net.JoinHostPort(name, port)}
-	switch {
-	case !place.Box.Sealed():
-	case name == "localhost" || net.ParseIP(name) != nil:
+	if place.Box.Sealed() && (name == "localhost" || net.ParseIP(name) != nil) {
 		inside.Host = net.JoinHostPort("127.0.0.1", strconv.Itoa(place.Port))
 		e.door = inside.Host
-	default:
-		hash := fnv.New32a()
-		_, _ = hash.Write([]byte(name))
-		sum := hash.Sum(nil)
-		e.alias = fmt.Sprintf("127.%d.%d.%d", sum[0]|1, sum[1], sum[2]&^1)
-		e.door = net.JoinHostPort(e.alias, port)
 	}
 	return e, nil
 }
 
 type external struct {
 	service.Place
-	inside      *url.URL
-	target      string
-	alias, door string // the loopback address that stands for its name, and where programs connect
+	inside *url.URL
+	target string
+	door   string // where programs connect, unless they go by its name
 
 	forwarder *forward.Forwarder
 	log       command.Log
@@ -76,13 +62,14 @@ func (e *external) Field(name string) string {
 }
 
 func (e *external) Boot(ctx context.Context) error {
-	if e.door == "" {
+	if !e.Box.Sealed() {
 		return nil
-	}
-	if e.alias != "" {
-		if err := e.Box.Alias(ctx, e.inside.Hostname(), e.alias); err != nil {
+	} else if e.door == "" {
+		alias, err := e.Box.Alias(ctx, e.inside.Hostname())
+		if err != nil {
 			return err
 		}
+		e.door = net.JoinHostPort(alias, strconv.Itoa(e.Spec.Port))
 	}
 	listener, err := e.Box.Listen(ctx, "tcp", e.door)
 	if err != nil {
@@ -103,7 +90,7 @@ func (e *external) Rewind(context.Context) error {
 }
 
 func (e *external) Capture(_ context.Context, files string) (service.Template, error) {
-	return empty(files)
+	return service.Stateless(spec.External)(files)
 }
 
 func (e *external) Log() []byte { return e.log.Bytes() }

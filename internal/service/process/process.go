@@ -84,7 +84,7 @@ func (p *process) Boot(ctx context.Context) (err error) {
 
 // expand gives a command the service's folders and, unless it has its own, the service's env.
 func (p *process) expand(c spec.Command) sandbox.Command {
-	environ := command.Environ(p.Box, p.Path)
+	environ := append(command.Environ(p.Box, p.Path), p.Proxy()...)
 	environ = command.WithVariable(environ, "HOME", p.dir.Join(homeDir).Inside)
 	environ = command.WithVariable(environ, "TMPDIR", p.dir.Join(tempDir).Inside)
 	return command.Expand(c, command.Expand(p.Spec.Program.Command, environ, p.Resolve).Env, p.Resolve)

@@ -1,0 +1,68 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/env"
+	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/secret"
+	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/snapshot"
+	"github.com/seatrial/seatrial/internal/step"
+)
+
+func keepEvidence(ctx context.Context, j job, trial *step.Trial, result *event.Result) error {
+	evidence, err := j.project.record.Keep(idOf(j.Test), result.Index)
+	if err != nil {
+		return err
+	}
+	errs := []error{trial.Env.Halt(ctx)}
+	addLog := func(name string, text []byte) {
+		if len(text) == 0 {
+			return
+		}
+		path, err := evidence.AddLog(name, []byte(secret.Clean(string(text))))
+		if errs = append(errs, err); err == nil {
+			result.Logs = append(result.Logs, diag.Rel(path))
+		}
+	}
+	addLog("test.steps", trial.Log.Bytes())
+	for _, s := range trial.Env.Services {
+		addLog(s.Name, s.Log())
+		if db, ok := s.Instance.(service.Evidence); ok {
+			save, err := withoutSecrets(j.Secrets, s, db)
+			if err == nil {
+				err = evidence.AddDatabase(s.Template, save)
+			}
+			if errs = append(errs, err); err == nil {
+				result.Inspect = commandFor("inspect", j)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// withoutSecrets refuses a database that holds one, as changing its pages would break it.
+func withoutSecrets(secrets *secret.Set, s *env.Service, db service.Evidence) (save func(io.Writer) error, _ error) {
+	if secrets == nil {
+		return db.Save, nil
+	}
+	var patch bytes.Buffer
+	finder := secrets.Finder()
+	if err := db.Save(&patch); err != nil {
+		return nil, err
+	} else if err := errors.Join(snapshot.ExpandPatch(finder, bytes.NewReader(patch.Bytes())), s.Template.Image.WriteContents(finder)); err != nil {
+		return nil, err
+	} else if finder.Found != "" {
+		return nil, fmt.Errorf("%s holds the value of ${env.%s}; if that is no secret, list it under not_secret", s.Name, finder.Found)
+	}
+	return func(w io.Writer) error {
+		_, err := patch.WriteTo(w)
+		return err
+	}, nil
+}

@@ -1,0 +1,90 @@
+package tap
+
+import (
+	"context"
+	"time"
+)
+
+// FaultKind is a way for a call to go wrong.
+type FaultKind string
+
+// The kinds of fault. Each protocol acts them out in its own terms.
+const (
+	Error     FaultKind = "error"
+	Refuse    FaultKind = "refuse"
+	Reset     FaultKind = "reset"
+	Delay     FaultKind = "delay"
+	Hang      FaultKind = "hang"
+	LostReply FaultKind = "lost-reply"
+	Drop      FaultKind = "drop"
+	Duplicate FaultKind = "duplicate"
+)
+
+// Fault is what happens to one call. The zero Fault is none.
+type Fault struct {
+	Kind   FaultKind
+	Delay  time.Duration
+	Status int // of an error in HTTP
+
+	// Lifted ends a hang or a delay early.
+	Lifted <-chan struct{}
+}
+
+const faultText = "a fault injected by Seatrial"
+
+// An Injector chooses the fault of a call as it begins. It must be safe for concurrent use.
+type Injector func(*Call) Fault
+
+// Inject gives every later call to the injector, which may be nil.
+func (b *Board) Inject(injector Injector) {
+	if injector == nil {
+		b.faults.Store(nil)
+	} else {
+		b.faults.Store(&injector)
+	}
+}
+
+// Refuse stops the taps on some edges from taking connections, and lets all others take them.
+func (b *Board) Refuse(refuses func(Edge) bool) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, d := range b.shift.doors {
+		if refuses(d.Edge) {
+			d.shut()
+		} else if b.shift.ctx.Err() == nil {
+			if err := d.open(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// begin notes a call. It returns what the journal keeps of it, which may be nil, and its fault.
+func (s *shift) begin(call *Call) (*Call, Fault) {
+	if injector := s.faults.Load(); injector != nil {
+		call.Fault = (*injector)(call)
+	}
+	return s.journal.begin(call), call.Fault
+}
+
+// await sits out a delay or a hang, and reports whether the call goes on.
+func (f Fault) await(ctx context.Context) bool {
+	var over <-chan time.Time
+	switch f.Kind {
+	case Refuse, Reset:
+		return false
+	case Delay:
+		over = time.After(f.Delay)
+	case Hang:
+	default:
+		return true
+	}
+	select {
+	case <-over:
+	case <-f.Lifted:
+	case <-ctx.Done():
+		return false
+	}
+	return f.Kind == Delay
+}
