@@ -20,8 +20,9 @@ func opensHTTP1(first []byte) bool { return requestLine.Match(first) }
 // http1Session passes on one request at a time.
 type http1Session struct {
 	*link
-	asked    chan http1Call
-	answered chan bool // whether the connection is still HTTP; closed when no more answers will come
+	asked      chan http1Call
+	answered   chan bool // closed once the connection is no longer HTTP
+	unanswered bool      // the last request is yet to be taken from there
 
 	requestHead, responseHead headReader
 }
@@ -73,6 +74,8 @@ func (s *http1Session) requests() error {
 		// Bytes that start no request may never end a head, and must not be held back.
 		if first := s.near.first(); len(first) == 0 || first[0] < 'A' || first[0] > 'Z' {
 			return nil
+		} else if err := s.far.out.Flush(); err != nil || s.unanswered && !<-s.answered {
+			return err
 		}
 		head, err := s.near.peekUntil(endOfHead)
 		if head == nil {
@@ -107,12 +110,10 @@ func (s *http1Session) request(request *http.Request, head int) (goOn bool, _ er
 	}
 	if whole, err := s.near.passBody(request.ContentLength, request.TransferEncoding, to, bodyOf{s.journal, call}); !whole || err != nil {
 		return false, err
-	} else if fault.Kind == Error {
-		return !request.Close, s.refuse(call, request, cmp.Or(fault.Status, http.StatusServiceUnavailable))
-	} else if err := s.far.out.Flush(); err != nil {
-		return false, err
+	} else if s.unanswered = fault.Kind != Error; s.unanswered {
+		return true, nil
 	}
-	return <-s.answered, nil
+	return !request.Close, s.refuse(call, request, cmp.Or(fault.Status, http.StatusServiceUnavailable))
 }
 
 func (s *http1Session) refuse(call *Call, request *http.Request, status int) error {

@@ -46,10 +46,11 @@ type link struct {
 
 // side is one end of a link. Only one pump reads it, and only the other writes to it.
 type side struct {
-	conn  *net.TCPConn
-	in    *bufio.Reader
-	out   *bufio.Writer
-	other *side
+	conn   *net.TCPConn
+	socket socket
+	in     *bufio.Reader
+	out    *bufio.Writer
+	other  *side
 }
 
 // Read passes on what has been read so far before it waits for more.
@@ -57,7 +58,7 @@ func (s *side) Read(p []byte) (int, error) {
 	if err := s.other.out.Flush(); err != nil {
 		return 0, err
 	}
-	return s.conn.Read(p)
+	return s.socket.Read(p)
 }
 
 var sides = sync.Pool{New: func() any {
@@ -70,7 +71,8 @@ func newSide(conn *net.TCPConn) *side {
 	s := sides.Get().(*side)
 	s.conn = conn
 	s.in.Reset(s)
-	s.out.Reset(struct{ io.Writer }{conn}) // its ReadFrom would not flush as it goes
+	s.socket.attach(conn)
+	s.out.Reset(&s.socket)
 	return s
 }
 

@@ -1,8 +1,7 @@
 package tap
 
 import (
-	"errors"
-	"io"
+	"cmp"
 	"sync"
 	"sync/atomic"
 )
@@ -66,19 +65,20 @@ func (s *tcpSession) replies() error {
 
 // copyRest passes on all that is left. It calls before, unless that is nil, ahead of each piece.
 func (s *side) copyRest(before func() error) error {
-	for {
-		if _, err := s.in.Peek(1); errors.Is(err, io.EOF) {
-			return s.other.out.Flush()
-		} else if err != nil {
-			return err
+	use := func(piece []byte) (err error) {
+		if before != nil && len(piece) > 0 {
+			err = before()
 		}
-		if before != nil {
-			if err := before(); err != nil {
-				return err
-			}
+		if err == nil {
+			_, err = s.other.socket.Write(piece)
 		}
-		if err := s.pass(int64(s.in.Buffered()), s.other.out, nil); err != nil {
-			return err
-		}
+		return err
 	}
+	if err := cmp.Or(s.other.out.Flush(), use(s.buffered())); err != nil {
+		return err
+	}
+	_, _ = s.in.Discard(s.in.Buffered())
+	buffer := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	return s.socket.stream(buffer[:], use)
 }
