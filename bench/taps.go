@@ -81,9 +81,6 @@ func (b *bench) taps() error {
 		{"Postgres", "postgres: {init: [{run: [pgbench, -iq, '${s.url}']}]}", "pgbench -S -c8 -T2 -h 127.0.0.1 -p PORT -U postgres postgres"},
 		{"Redis", "run: [redis-server, --bind, 127.0.0.1, --port, '${s.port}', --save, '']", "redis-benchmark -t get -c 32 -n 100000 --csv -p PORT"},
 	} {
-		if only := os.Getenv("ONLY"); only != "" && !strings.Contains(only, p.name) {
-			continue
-		}
 		test := func(peer, port string) string {
 			client := strings.Replace(p.client, "PORT", port, 1)
 			return "services: {s: {" + p.service + "}" + peer + "}\nsteps: [{run: '" + client + " >out'}]\n"

@@ -17,12 +17,13 @@ import (
 // plan describes a test's environment.
 func (r *run) plan(test *spec.Test) env.Plan {
 	p := r.projects[test.Project]
+	_, follows := test.Broken()
 	plan := env.Plan{
 		Host:     service.Host{Cache: r.cache, Launcher: r.launcher, Bin: p.bin, Path: os.Getenv("PATH")},
 		Services: test.Services,
 		Key:      test.Setup.Identity + r.recordings.key(test),
 		Reels:    r.recordings.reels[test],
-		Wiring:   env.Wiring{TapAll: r.Trace || r.Learn, Tapped: test.Watched()},
+		Wiring:   env.Wiring{TapAll: r.Trace || r.Learn || r.TapAll || follows, Tapped: test.Watched()},
 		Booted:   func(timeline []event.ServiceBoot) { r.emit(p, event.Event{Booted: timeline}) },
 	}
 	if p.versions != nil {

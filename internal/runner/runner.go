@@ -26,6 +26,7 @@ type Options struct {
 	Sealed   bool // an unsealed run is an error
 	Affected bool // leave out the tests that have passed in the workspace, unless a change affects them
 
+	TapAll bool
 	Trace  bool
 	Record string // [RecordAll], [RecordStale] or ""
 	Learn  bool   // which services each test can do without

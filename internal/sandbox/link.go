@@ -27,6 +27,7 @@ const (
 	opReset
 	opUsage
 	opAlias
+	opAttempts
 )
 
 // request goes from the runner to the warden. Each gets one reply.

@@ -26,7 +26,7 @@ func startSealed(warden *exec.Cmd) error {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		attr.AmbientCaps = sealCapabilities
+		attr.AmbientCaps = append([]uintptr{unix.CAP_NET_RAW}, sealCapabilities...) // for [Attempts]
 	}
 	return asRefusal(warden.Start())
 }

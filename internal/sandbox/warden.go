@@ -83,7 +83,7 @@ func (w *warden) handle(req request, files []*os.File) {
 		w.answer(reply{ID: req.ID, Usage: usage()}, nil, nil)
 	case opAlias:
 		w.answer(reply{ID: req.ID}, nil, addHost(filepath.Join(w.dir, stateDir), req.Address))
-	case opDial, opListen:
+	case opDial, opListen, opAttempts:
 		go func() {
 			socket, err := openSocket(req)
 			w.answer(reply{ID: req.ID}, socket, err)
@@ -195,7 +195,9 @@ func (w *warden) end() {
 func openSocket(req request) (*os.File, error) {
 	var socket interface{ Close() error }
 	var err error
-	if req.Op == opDial {
+	if req.Op == opAttempts {
+		return openAttempts()
+	} else if req.Op == opDial {
 		socket, err = net.Dial(req.Network, req.Address)
 	} else {
 		socket, err = net.Listen(req.Network, req.Address)

@@ -76,6 +76,12 @@ type Switch interface {
 	Start(context.Context) error
 }
 
+// A Victim is a switch that can also end with no warning.
+type Victim interface {
+	Switch
+	Kill()
+}
+
 // A Database is an instance that takes SQL.
 type Database interface {
 	Connect(context.Context) (Session, error)

@@ -29,7 +29,7 @@ const (
 var callColumns = []string{"from", "method", "path", "url", "query", "body", "status"}
 
 func (d *decoder) calls(m mapping, step *Step) {
-	c := &Calls{Service: d.serviceOf(m.get("calls"), "service with a port", func(s *Service) bool { return s.Port != 0 })}
+	c := &Calls{Service: d.callee(m.get("calls"))}
 	if step.Calls = c; m.has("from") {
 		c.From = d.choice(m.get("from"), "caller", append(keysOf(d.scope.services), RunStep, HTTPStep)...)
 	}
@@ -74,8 +74,9 @@ func unique(names []string) (once []string) {
 	return once
 }
 
-// Watched returns the services whose calls the test reads, if that needs taps.
-func (t *Test) Watched() (names []string) {
+// Watched returns the services whose callers the test needs to go through taps.
+func (t *Test) Watched() []string {
+	names, _ := t.Broken()
 	for _, step := range slices.Concat(t.Setup.Steps, t.Steps) {
 		c := step.Calls
 		if c != nil && (c.From != "" || slices.Contains(c.Columns, "from") ||
@@ -89,7 +90,8 @@ func (t *Test) Watched() (names []string) {
 
 // Named returns the services that the test's steps act on other than by calling them.
 func (t *Test) Named() []string {
-	names := slices.Clone(t.FilesOf)
+	names, _ := t.Broken()
+	names = append(names, t.FilesOf...)
 	for _, step := range t.Steps {
 		switch {
 		case step.SQL != nil:

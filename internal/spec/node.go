@@ -59,12 +59,12 @@ type decoder struct {
 	saved     []string // the variables that earlier steps save
 	flows     []string // the flows being read
 	answering *Pattern // of the stub whose response is being read
-	needs     needs
+	drawn     drawn
 	used      *string // if set, gathers the places of the variables that are used
 }
 
-// needs is what the values that have been read draw on.
-type needs struct {
+// drawn is what the values that have been read draw on.
+type drawn struct {
 	secrets  []secret.Value
 	services []string // whose files they name
 }

@@ -35,7 +35,7 @@ type resolved struct {
 	setup    Setup
 	saved    []string // by the setup
 	unmet    []error
-	needs    needs
+	drawn    drawn
 }
 
 func newScope(dir string) *scope { return &scope{definitions: &definitions{}, dir: dir} }
@@ -91,7 +91,7 @@ func (d *decoder) resolve() *resolved {
 		return known
 	}
 	r, unmet, used := &resolved{}, d.unmet, ""
-	s.resolved, d.unmet, d.saved, d.used, d.needs = r, nil, nil, &used, needs{}
+	s.resolved, d.unmet, d.saved, d.used, d.drawn = r, nil, nil, &used, drawn{}
 	for _, p := range s.data {
 		r.data = append(r.data, d.data(p))
 	}
@@ -114,7 +114,7 @@ func (d *decoder) resolve() *resolved {
 		}
 	}
 	r.saved, r.unmet, d.unmet, d.used = slices.Clip(d.saved), d.unmet, unmet, nil
-	if r.needs = d.needs; used == "" {
+	if r.drawn = d.drawn; used == "" {
 		s.constant = r
 	}
 	return r

@@ -108,7 +108,7 @@ func (d *decoder) checkService(at node, ref Ref) {
 		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(ref.Scope, append(keysOf(d.scope.services), reservedNames...)))
 		return
 	case own == nil && ref.Name == "state":
-		d.needs.services = append(d.needs.services, ref.Scope)
+		d.drawn.services = append(d.drawn.services, ref.Scope)
 	case own == nil || own.Name == ref.Scope || own.Kind == Stub:
 	case own.Kind != Process:
 		d.fail(refPos(at, ref), "each database is set up alone, so %s cannot refer to %s", own.Name, ref.Scope)

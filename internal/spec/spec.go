@@ -60,6 +60,10 @@ type Test struct {
 	Secrets *secret.Set // the values of the environment variables that it uses
 	FilesOf []string    // the services whose state folder its steps name
 
+	Search FaultSearch
+	faults node // its own block, or else its group's
+	scope  *scope
+
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.
 	Unmet []error

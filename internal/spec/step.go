@@ -19,6 +19,10 @@ type Step struct {
 	Within, Holds time.Duration
 	Save          []Save
 
+	Faults []*Fault
+	Always bool // it is an invariant, judged even after a failed action
+	source []pair
+
 	Run    *Run
 	SQL    *SQL
 	HTTP   *HTTP
@@ -63,7 +67,7 @@ func (d *decoder) steps(n node) (steps []*Step) {
 
 func (d *decoder) step(m mapping) *Step {
 	step := &Step{Pos: m.pos(), File: m.file}
-	names, anyKey := []string{}, []string{"name", "timeout", "use"}
+	names, anyKey := []string{}, []string{"name", "timeout", "use", "faults", "always"}
 	for _, v := range verbs {
 		names, anyKey = append(names, v.name), append(anyKey, v.keys...)
 	}
@@ -79,9 +83,10 @@ func (d *decoder) step(m mapping) *Step {
 		return step
 	}
 	v := verbs[slices.Index(names, chosen.key.Value)]
-	d.allow(m, slices.Concat(names, []string{"name", "timeout"}, v.keys)...)
+	d.allow(m, slices.Concat(names, []string{"name", "timeout", "faults", "always"}, v.keys)...)
 	step.Pos, step.Name, step.Timeout = chosen.key.pos(), d.name(m.get("name")), d.duration(m.get("timeout"))
 	step.Within, step.Holds = d.duration(m.get("within")), d.duration(m.get("holds"))
+	step.Faults, step.Always, step.source = d.faultList(m.get("faults")), d.bool(m.get("always")), m.pairs
 	v.read(d, m, step)
 	step.Save = d.saves(m.get("save"), step)
 	return step

@@ -32,6 +32,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	}
 	root.file.Group = true
 	groupScope := d.extend(d.scope, m)
+	base.faults = m.get("faults")
 	d.scope = groupScope
 	d.labels(&base, m)
 	unmet := d.unmet
@@ -68,6 +69,8 @@ func (d *decoder) test(test Test, m mapping) *Test {
 	d.scope = d.extend(d.scope, m)
 	d.labels(&test, m)
 	d.system(&test)
+	test.faults = cmp.Or(m.get("faults"), test.faults)
+	test.Search = d.faultSearch(test.faults)
 	steps := m.pair("steps")
 	if test.Steps = d.steps(steps.value); d.isEmptyList(steps.value) {
 		d.fail(steps.key.pos(), "this test has no steps")
@@ -81,7 +84,7 @@ func (d *decoder) test(test Test, m mapping) *Test {
 		}
 	}
 	test.Unmet = slices.Concat(test.Unmet, d.unmet)
-	test.Secrets, test.FilesOf = secret.NewSet(d.needs.secrets), d.needs.services
+	test.Secrets, test.FilesOf = secret.NewSet(d.drawn.secrets), d.drawn.services
 	return &test
 }
 
@@ -92,8 +95,9 @@ func (d *decoder) system(test *Test) {
 		d.scope = d.extend(d.scope, test.Project.profile)
 	}
 	r := d.resolve()
+	test.scope = d.scope
 	test.Services, test.Data, test.Setup, test.Unmet, d.saved = r.services, r.data, r.setup, r.unmet, r.saved
-	d.needs, test.Secrets = needs{secrets: slices.Clip(r.needs.secrets)}, secret.NewSet(r.needs.secrets)
+	d.drawn, test.Secrets = drawn{secrets: slices.Clip(r.drawn.secrets)}, secret.NewSet(r.drawn.secrets)
 	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
 }
 

@@ -139,7 +139,7 @@ func (d *decoder) reference(at node, ref Ref) Text {
 		if !set {
 			d.unmet = append(d.unmet, refPos(at, ref).Errorf("the environment variable %s is not set", ref.Name))
 		} else if !slices.Contains(d.scope.public, ref.Name) {
-			d.needs.secrets = append(d.needs.secrets, secret.Value{Name: ref.Name, Text: value})
+			d.drawn.secrets = append(d.drawn.secrets, secret.Value{Name: ref.Name, Text: value})
 			secret.Note(secret.Value{Name: ref.Name, Text: value})
 		}
 		return Text{{text: value, data: true}}

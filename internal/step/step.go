@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/command"
@@ -27,11 +28,18 @@ type Trial struct {
 	// Update turns a difference from rows or a golden file into a change to make.
 	Update bool
 
+	// Trying is faults to put in force from the first step on. In an Experiment, one that never fires is no problem.
+	Trying     []*spec.Fault
+	Experiment bool
+
 	Problems []event.Problem
+	Fired    []*spec.Fault
+	Violated bool // a step that is always judged failed
 	Changes  Changes
 	Log      command.Log
 
 	step   *spec.Step
+	faults faults
 	client *http.Client
 	broken bool // a request got no answer
 }
@@ -51,24 +59,40 @@ type Golden struct {
 
 // Run runs steps within the test's time. If ctx ends first, it returns its cause.
 func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
-	timed, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
-	defer cancel()
-	// A service that dies ends the test at once.
-	timed, end := context.WithCancelCause(timed)
-	defer end(nil)
 	alive := t.Env.Alive()
-	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
-	for _, t.step = range steps {
-		if !t.runStep(timed) || alive.Err() != nil {
-			break
-		}
+	// After a failed action, the invariants are still judged, in a time of their own.
+	for len(steps) > 0 && ctx.Err() == nil && alive.Err() == nil {
+		left := t.runTimed(ctx, alive, steps)
+		steps = slices.DeleteFunc(slices.Clone(left), func(s *spec.Step) bool { return !s.Always })
 	}
-	if ctx.Err() != nil {
+	if t.liftFaults(func(armedFault) bool { return true }); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	t.noteDeath(alive)
 	t.Problems = append(t.Env.Misses(), t.Problems...) // first, as they explain the rest
 	t.noteSeal()
+	return nil
+}
+
+// runTimed returns the steps that it did not reach.
+func (t *Trial) runTimed(ctx, alive context.Context, steps []*spec.Step) []*spec.Step {
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
+	defer cancel()
+	// A service that dies ends the test at once.
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
+	for i, s := range steps {
+		before := len(t.Problems)
+		t.step = s
+		goOn := t.underFaults(ctx, func() bool { return t.runStep(ctx) })
+		if s.Always && slices.ContainsFunc(t.Problems[before:], func(p event.Problem) bool { return !p.Aborts }) {
+			t.Violated = true
+		}
+		if !goOn || alive.Err() != nil {
+			return steps[i+1:]
+		}
+	}
 	return nil
 }
 

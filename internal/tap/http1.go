@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -97,23 +98,48 @@ func (s *http1Session) request(request *http.Request, head int) (goOn bool, _ er
 		return false, err
 	}
 	var to io.Writer = s.far.out
-	if fault.Kind == Error {
+	var twice bytes.Buffer
+	switch fault.Kind {
+	case Error:
 		to = io.Discard
-	} else {
+	case Duplicate:
+		to = &twice
+	default:
 		s.asked <- http1Call{call, request, fault.Kind == LostReply}
 	}
 	if err := s.near.pass(int64(head), to, nil); err != nil {
 		return false, err
 	}
-	if fault.Kind == Error && request.Header.Get("Expect") != "" {
+	if to != s.far.out && request.Header.Get("Expect") != "" {
 		_, _ = io.WriteString(s.near.conn, "HTTP/1.1 100 Continue\r\n\r\n")
 	}
 	if whole, err := s.near.passBody(request.ContentLength, request.TransferEncoding, to, bodyOf{s.journal, call}); !whole || err != nil {
 		return false, err
-	} else if s.unanswered = fault.Kind != Error; s.unanswered {
+	} else if fault.Kind == Duplicate {
+		s.sendUnheard(request, twice.Bytes())
+		s.asked <- http1Call{Call: call, request: request}
+		_, _ = twice.WriteTo(s.far.out)
+	}
+	if s.unanswered = fault.Kind != Error; s.unanswered {
 		return true, nil
 	}
 	return !request.Close, s.refuse(call, request, cmp.Or(fault.Status, http.StatusServiceUnavailable))
+}
+
+// sendUnheard makes a request on a connection of its own, and drops the answer.
+func (s *http1Session) sendUnheard(request *http.Request, text []byte) {
+	conn, err := s.dial()
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	defer context.AfterFunc(s.ctx, func() { _ = conn.Close() })()
+	_, _ = conn.Write(text)
+	for in := bufio.NewReader(conn); ; {
+		if response, err := http.ReadResponse(in, request); err != nil || response.StatusCode >= http.StatusOK {
+			return
+		}
+	}
 }
 
 func (s *http1Session) refuse(call *Call, request *http.Request, status int) error {

@@ -15,7 +15,6 @@ const bufferSize = 32 << 10
 // A protocol has a pump for each direction. A pump takes nothing from its
 // reader that it does not pass on, so it can give up at any point, by returning nil.
 type protocol struct {
-	name       string
 	opens      func(first []byte) bool // given the first bytes of a client
 	greets     func(first []byte) bool // given those of a server that speaks first
 	newSession func(*link) session
@@ -27,9 +26,12 @@ type session interface {
 }
 
 var protocols = []protocol{
-	{name: HTTP, opens: opensHTTP1, newSession: newHTTP1},
-	{name: Postgres, opens: opensPostgres, newSession: newPostgres},
-	{name: Redis, opens: opensRedis, newSession: newRedis},
+	{opens: opensHTTP1, newSession: newHTTP1},
+	{opens: opensPostgres, newSession: newPostgres},
+	{opens: opensRedis, newSession: newRedis},
+	{greets: greetsNATS, newSession: newNATS},
+	{opens: opensMQTT, newSession: newMQTT},
+	{opens: opensKafka, newSession: newKafka},
 }
 
 // link is one connection through a tap.
@@ -148,8 +150,10 @@ func (l *link) choose(first []byte, test func(protocol) func([]byte) bool) {
 	})
 }
 
-// errBroken ends a link as a failure of the network would.
-var errBroken = errors.New("the connection is broken on purpose")
+var (
+	errBroken = errors.New("the connection is broken on purpose") // as by a failure of the network
+	errCut    = errors.New("the connection is ended on purpose")  // the other pump finds that out
+)
 
 // pump runs one direction to its end. One side may finish sending while the other goes on.
 func (l *link) pump(from *side, read func() error) {
@@ -165,7 +169,7 @@ func (l *link) pump(from *side, read func() error) {
 		_ = to.out.Flush()
 	}
 	// A write fails once the other side has gone, but what that sent before must still be passed on.
-	if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "write" {
+	if failed, ok := errors.AsType[*net.OpError](err); err != errCut && (!ok || failed.Op != "write") {
 		reset(from.conn)
 		reset(to.conn)
 		l.cancel()
@@ -217,7 +221,7 @@ func (l *link) start(from *side, call Call) (*Call, Fault, error) {
 		return kept, fault, nil
 	} else if err := from.other.out.Flush(); err != nil {
 		return kept, fault, err
-	} else if !fault.await(l.ctx) {
+	} else if !fault.await(l.ctx, call.IsMessage()) {
 		l.journal.end(kept, noAnswer)
 		return kept, fault, errBroken
 	}

@@ -90,7 +90,13 @@ func (s *redisSession) command(name, key string) error {
 		s.awaited.push(call)
 	}
 	var to io.Writer = s.far.out
-	if call.fault == Error {
+	if call.fault == Duplicate {
+		var command bytes.Buffer
+		s.awaited.push(redisCall{Call: call.Call})
+		err := s.near.passRedis(&command)
+		_, _ = s.far.out.Write(bytes.Repeat(command.Bytes(), 2))
+		return err
+	} else if call.fault == Error {
 		_, _ = s.far.out.WriteString("*1\r\n$8\r\nSEATRIAL\r\n")
 		to = io.Discard
 	} else if strings.HasSuffix(name, "SUBSCRIBE") || name == "MONITOR" || strings.HasSuffix(name, "SYNC") || name == "CLIENT" && strings.EqualFold(key, "reply") {
@@ -117,6 +123,8 @@ func (s *redisSession) replies() error {
 		case call.fault == Error:
 			s.journal.end(call.Call, "ERR")
 			_, _ = s.near.out.WriteString("-ERR " + faultText + "\r\n")
+			to = io.Discard
+		case call.fault == Duplicate:
 			to = io.Discard
 		case call.Call == nil:
 		case first[0] == '-':

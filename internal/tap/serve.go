@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 
 	"github.com/seatrial/seatrial/internal/tap/message"
@@ -70,16 +71,23 @@ func (s *shift) observe(edge Edge, conn *net.TCPConn, responder Responder) http.
 		}
 		call, fault := s.begin(call)
 		if call != nil || fault.Kind == LostReply {
-			observed := &observedWriter{ResponseWriter: w, journal: s.journal, call: call, lost: fault.Kind == LostReply, grpc: message.IsGRPC(r.Header)}
+			if fault.Kind == LostReply {
+				w = unheard{}
+				s.journal.end(call, noAnswer)
+			}
+			observed := &observedWriter{ResponseWriter: w, journal: s.journal, call: call, grpc: message.IsGRPC(r.Header)}
 			defer observed.finish()
 			if w = observed; r.Body != http.NoBody {
 				r.Body = teeCloser{io.TeeReader(r.Body, bodyOf{s.journal, call}), r.Body}
 			}
 		}
-		goOn := fault.await(r.Context())
+		goOn := fault.await(r.Context(), false)
 		if fault.Kind == Error {
 			refuse(w, r, cmp.Or(fault.Status, http.StatusServiceUnavailable), faultText)
 		} else if goOn {
+			if fault.Kind == Duplicate {
+				s.respondUnheard(r, responder)
+			}
 			s.respond(w, r, responder)
 		}
 		if !goOn || fault.Kind == LostReply {
@@ -90,6 +98,21 @@ func (s *shift) observe(edge Edge, conn *net.TCPConn, responder Responder) http.
 		}
 	})
 }
+
+// respondUnheard gives the responder a copy of a request, and drops its answer.
+func (s *shift) respondUnheard(r *http.Request, responder Responder) {
+	body, _ := message.ReadBody(r.Body)
+	first := r.Clone(r.Context())
+	first.Body, r.Body = io.NopCloser(strings.NewReader(body)), io.NopCloser(strings.NewReader(body))
+	s.respond(unheard{}, first, responder)
+}
+
+// unheard is a response that goes nowhere.
+type unheard http.Header
+
+func (u unheard) Header() http.Header       { return http.Header(u) }
+func (unheard) Write(p []byte) (int, error) { return len(p), nil }
+func (unheard) WriteHeader(int)             {}
 
 func (s *shift) respond(w http.ResponseWriter, r *http.Request, responder Responder) {
 	if miss := responder.Respond(w, r); miss != nil {
@@ -120,37 +143,23 @@ type teeCloser struct {
 // observedWriter notes the outcome of a call before the caller can know it.
 type observedWriter struct {
 	http.ResponseWriter
-	journal    *Journal
-	call       *Call
-	grpc, lost bool
+	journal *Journal
+	call    *Call
+	grpc    bool
 }
 
 func (w *observedWriter) WriteHeader(status int) {
-	if !w.lost && !w.grpc {
+	if !w.grpc {
 		w.journal.end(w.call, statusText(status))
 	}
-	if !w.lost {
-		w.ResponseWriter.WriteHeader(status)
-	}
+	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *observedWriter) Write(p []byte) (int, error) {
-	if w.lost {
-		return 0, errBroken
-	}
-	return w.ResponseWriter.Write(p)
-}
-
-func (w *observedWriter) FlushError() error {
-	if w.lost {
-		return nil
-	}
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
+func (w *observedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *observedWriter) finish() {
 	status := append(w.Header()["Grpc-Status"], w.Header()[http.TrailerPrefix+"Grpc-Status"]...)
-	if w.lost || len(status) == 0 {
+	if len(status) == 0 {
 		status = []string{noAnswer}
 	}
 	w.journal.end(w.call, status[0])

@@ -156,6 +156,8 @@ func (s *server) stop(signal syscall.Signal) error {
 
 func (s *server) Stop() error { return s.stop(syscall.SIGINT) }
 
+func (s *server) Kill() { _ = s.stop(syscall.SIGQUIT) }
+
 func (s *server) Start(ctx context.Context) error { return s.start(ctx) }
 
 func (s *server) Boot(ctx context.Context) error {

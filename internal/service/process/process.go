@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/sandbox"
@@ -126,6 +127,8 @@ func (p *process) Stop() error {
 	_ = p.Halt(syscall.SIGTERM, p.Spec.Program.Grace)
 	return nil
 }
+
+func (p *process) Kill() { _ = p.Halt(syscall.SIGKILL, time.Second) }
 
 // Rewind starts the program afresh or, if it was kept running, resets it.
 func (p *process) Rewind(ctx context.Context) error {

@@ -1,0 +1,78 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/env"
+	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap/inject"
+)
+
+// faults is those that a trial has put in force.
+type faults struct {
+	*env.Faults
+	armed []armedFault
+}
+
+type armedFault struct {
+	*inject.Armed
+	step *spec.Step
+}
+
+// underFaults runs a step with its own faults and, unless it is always judged, the lasting ones of the steps before.
+func (t *Trial) underFaults(ctx context.Context, run func() bool) bool {
+	own := t.step.Faults
+	if t.step.Always {
+		t.liftFaults(func(armedFault) bool { return true })
+	} else {
+		own, t.Trying = slices.Concat(own, t.Trying), nil
+	}
+	if own == nil && t.faults.armed == nil {
+		return run()
+	} else if t.faults.Faults == nil {
+		t.faults.Faults = t.Env.NewFaults()
+	}
+	for _, f := range own {
+		t.faults.armed = append(t.faults.armed, armedFault{t.faults.Arm(f, t.Env.Resolve), t.step})
+	}
+	err := t.faults.Apply(ctx)
+	goOn := err == nil && run()
+	// The step may have used up the test's time.
+	if failed := t.faults.Rest(context.WithoutCancel(ctx)); failed != nil {
+		if fault, ok := errors.AsType[*diag.Error](failed); ok {
+			title, detail, _ := strings.Cut(fault.Err.Error(), "\n")
+			t.fail(t.step.Pos, "after its crash, "+title, "", detail)
+		} else {
+			err = errors.Join(err, failed)
+		}
+		goOn = false
+	}
+	if t.liftFaults(func(a armedFault) bool { return !a.Lasting }); err != nil {
+		t.abort(t.step.Pos, err)
+	}
+	return goOn
+}
+
+// liftFaults notes each that never fired, as the test then shows nothing of it.
+func (t *Trial) liftFaults(ended func(armedFault) bool) {
+	current := t.step
+	for _, a := range t.faults.armed {
+		switch {
+		case !ended(a):
+		case t.faults.Lift(a.Armed):
+			t.Fired = append(t.Fired, a.Fault)
+		case a.Pos.Line > 0 && !t.Experiment:
+			calls, _ := t.Env.Board.Journal().Calls(a.To)
+			t.step = a.step
+			t.abort(a.Pos, fmt.Errorf("this fault never fired\nNo call to %s that a program made fits it. %s", a.To, listCalls(calls)))
+		}
+	}
+	if t.step, t.faults.armed = current, slices.DeleteFunc(t.faults.armed, ended); len(t.faults.armed) == 0 {
+		t.faults.armed = nil
+	}
+}
