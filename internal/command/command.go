@@ -33,6 +33,9 @@ type Job struct {
 
 	// MaxOutput ends a program that prints more bytes in all. 0 is no limit.
 	MaxOutput int64
+
+	// MaxStdout, if set, is a limit for standard output alone, which then does not count towards the other.
+	MaxStdout int64
 }
 
 // TooMuchError reports a program that was ended for what it printed.
@@ -70,11 +73,15 @@ func Run(ctx context.Context, box *sandbox.Sandbox, job Job) (sandbox.Exit, erro
 type run struct {
 	job      Job
 	cancel   context.CancelCauseFunc
-	printed  atomic.Int64
 	input    *os.File
 	inputErr error
 	outputs  []*os.File
 	copying  sync.WaitGroup
+}
+
+type allowance struct {
+	limit   int64
+	printed atomic.Int64
 }
 
 func (r *run) start(box *sandbox.Sandbox) (_ *sandbox.Process, err error) {
@@ -92,13 +99,18 @@ func (r *run) start(box *sandbox.Sandbox) (_ *sandbox.Process, err error) {
 		}
 		r.copying.Go(r.feed)
 	}
-	if stdio.Out, err = r.collect(r.job.Stdout); err != nil {
+	all := &allowance{limit: r.job.MaxOutput}
+	stdout := all
+	if r.job.MaxStdout > 0 {
+		stdout = &allowance{limit: r.job.MaxStdout}
+	}
+	if stdio.Out, err = r.collect(r.job.Stdout, stdout); err != nil {
 		return nil, err
 	}
 	if r.job.Stderr == r.job.Stdout {
 		return box.Start(r.job.Command, sandbox.Stdio{In: stdio.In, Out: stdio.Out, Err: stdio.Out})
 	}
-	if stdio.Err, err = r.collect(r.job.Stderr); err != nil {
+	if stdio.Err, err = r.collect(r.job.Stderr, all); err != nil {
 		return nil, err
 	}
 	return box.Start(r.job.Command, stdio)
@@ -123,7 +135,7 @@ func (r *run) feed() {
 }
 
 // collect returns a file that leads to w.
-func (r *run) collect(w io.Writer) (*os.File, error) {
+func (r *run) collect(w io.Writer, allowed *allowance) (*os.File, error) {
 	if w == nil {
 		return nil, nil
 	}
@@ -133,7 +145,7 @@ func (r *run) collect(w io.Writer) (*os.File, error) {
 	}
 	r.outputs = append(r.outputs, ours)
 	r.copying.Go(func() {
-		if r.copy(w, ours) {
+		if r.copy(w, ours, allowed) {
 			_ = ours.Close()
 			return
 		}
@@ -147,13 +159,13 @@ func (r *run) collect(w io.Writer) (*os.File, error) {
 }
 
 // copy reports whether it is done with the pipe.
-func (r *run) copy(w io.Writer, pipe *os.File) (done bool) {
+func (r *run) copy(w io.Writer, pipe *os.File, allowed *allowance) (done bool) {
 	buffer := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
 	read, late := pipe.Read, 0
 	for {
 		n, err := read(buffer[:])
-		if limit := r.job.MaxOutput; r.printed.Add(int64(n)) > limit && limit > 0 {
+		if limit := allowed.limit; allowed.printed.Add(int64(n)) > limit && limit > 0 {
 			r.cancel(&TooMuchError{limit})
 			return true
 		}

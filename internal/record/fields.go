@@ -84,12 +84,17 @@ func filled(fields []Field) int {
 	return n
 }
 
+// matches sets the top bit of each of the first eight bytes that is c.
+func matches(line []byte, c byte) uint64 {
+	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	differs := binary.LittleEndian.Uint64(line) ^ ones*uint64(c)
+	return ^(differs&low7 + low7 | differs | low7)
+}
+
 // countByte looks at eight bytes at a time. On a short line, it is several times faster than [bytes.Count].
 func countByte(line []byte, c byte) (n int) {
-	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	for ; len(line) >= 8; line = line[8:] {
-		differs := binary.LittleEndian.Uint64(line) ^ ones*uint64(c)
-		n += bits.OnesCount64(^(differs&low7 + low7 | differs | low7))
+		n += bits.OnesCount64(matches(line, c))
 	}
 	for _, other := range line {
 		if other == c {
@@ -97,4 +102,21 @@ func countByte(line []byte, c byte) (n int) {
 		}
 	}
 	return n
+}
+
+// splitPlain appends the fields of a line that holds no quote.
+func splitPlain(fields []Field, line []byte, separator byte) []Field {
+	start, at := 0, 0
+	for ; at+8 <= len(line); at += 8 {
+		for found := matches(line[at:], separator); found != 0; found &= found - 1 {
+			end := at + bits.TrailingZeros64(found)/8
+			fields, start = append(fields, Field{Text: line[start:end]}), end+1
+		}
+	}
+	for ; at < len(line); at++ {
+		if line[at] == separator {
+			fields, start = append(fields, Field{Text: line[start:at]}), at+1
+		}
+	}
+	return append(fields, Field{Text: line[start:]})
 }

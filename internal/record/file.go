@@ -92,3 +92,19 @@ func Open(path string) (io.ReadCloser, error) {
 	text.Reader = transform.NewReader(text.Reader, unicode.BOMOverride(transform.Nop))
 	return text, nil
 }
+
+type plainWriter struct{ io.Writer }
+
+func (plainWriter) Close() error { return nil }
+
+// Compress returns a writer that compresses as a file's name says. Closing it leaves w open.
+func Compress(w io.Writer, path string) io.WriteCloser {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".gz":
+		return gzip.NewWriter(w)
+	case ".zst", ".zstd":
+		encoder, _ := zstd.NewWriter(w) // only an option can be wrong
+		return encoder
+	}
+	return plainWriter{w}
+}

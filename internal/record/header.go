@@ -100,7 +100,7 @@ func Find(names []string, name string) []int {
 	for i, candidate := range names {
 		if candidate == name {
 			exact = append(exact, i)
-		} else if strings.EqualFold(words(candidate), words(name)) {
+		} else if strings.EqualFold(Words(candidate), Words(name)) {
 			loose = append(loose, i)
 		}
 	}
@@ -110,4 +110,5 @@ func Find(names []string, name string) []int {
 	return loose
 }
 
-func words(name string) string { return strings.Join(strings.Fields(name), "_") }
+// Words spells a name with _ for its spaces.
+func Words(name string) string { return strings.Join(strings.Fields(name), "_") }

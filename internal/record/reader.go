@@ -12,6 +12,8 @@ import (
 // MaxSize is the most bytes that one record may have.
 const MaxSize = 16 << 20
 
+const byteOrderMark = "\uFEFF"
+
 var errOpenQuote = errors.New("a quoted field never ends")
 
 // A Reader yields the records of one file, in the manner of [bufio.Scanner].
@@ -48,6 +50,23 @@ func NewReader(src io.Reader, path string, format Format) *Reader {
 	return r
 }
 
+// NewPrintedReader is [NewReader], but skips a byte order mark. If names are
+// given, no line is a header. A long text is read in large pieces.
+func NewPrintedReader(src io.Reader, path string, format Format, names []string, long bool) *Reader {
+	buffered := bufio.NewReaderSize(stickyReader{src, new(error)}, 16)
+	if mark, _ := buffered.Peek(len(byteOrderMark)); string(mark) == byteOrderMark {
+		_, _ = buffered.Discard(len(mark))
+	}
+	r := newReader(buffered, path, format, format.Separator(), 1)
+	if long {
+		r.scanner.Buffer(make([]byte, 0, headSize), MaxSize)
+	}
+	if r.Names = names; names == nil {
+		r.readHeader()
+	}
+	return r
+}
+
 func newReader(src io.Reader, path string, format Format, separator byte, line int) *Reader {
 	r := &Reader{path: path, format: format, separator: separator, next: line, scanner: bufio.NewScanner(src)}
 	r.scanner.Buffer(nil, MaxSize)
@@ -75,7 +94,11 @@ func (r *Reader) Scan() bool {
 			return true
 		}
 		if n := r.count(); n != len(r.Names) && (!r.saved || !r.padded()) {
-			r.err = r.Pos().Errorf("this row has %s, but the header has %d", diag.Count(n, "field"), len(r.Names))
+			hint := ""
+			if n < len(r.Names) && len(r.raw) == len(r.body) {
+				hint = "; the file seems to be cut off here"
+			}
+			r.err = r.Pos().Errorf("this row has %s, but the header has %d%s", diag.Count(n, "field"), len(r.Names), hint)
 			return false
 		}
 		return true
@@ -91,6 +114,8 @@ func (r *Reader) scan() bool {
 	if !r.scanner.Scan() {
 		if err := r.scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
 			r.err = r.Pos().Errorf("this record is longer than the limit of %d MiB", MaxSize>>20)
+		} else if errors.Is(err, io.ErrUnexpectedEOF) {
+			r.err = r.Pos().Errorf("the file is cut off here: %w", err)
 		} else if err != nil {
 			r.err = r.Pos().Errorf("%w", err)
 		}
@@ -156,6 +181,9 @@ func (r *Reader) count() int {
 // Saved reports whether the reader is for a file that people saved.
 func (r *Reader) Saved() bool { return r.saved }
 
+// Separator returns the byte between the fields of this file.
+func (r *Reader) Separator() byte { return r.separator }
+
 // Raw returns the current record as it was written, with its line end.
 // Like the fields, it is valid until the next Scan.
 func (r *Reader) Raw() []byte { return r.raw }
@@ -163,7 +191,7 @@ func (r *Reader) Raw() []byte { return r.raw }
 // Fields returns all fields of the current record.
 func (r *Reader) Fields() []Field {
 	if !r.quoted {
-		r.fields, _ = splitFields(r.fields[:0], r.raw, r.separator, true)
+		r.fields = splitPlain(r.fields[:0], r.body, r.separator)
 	}
 	return r.fields
 }
@@ -190,6 +218,9 @@ func (r *Reader) Empty() bool {
 
 // Pos is where the current record starts.
 func (r *Reader) Pos() diag.Pos { return diag.At(r.path, r.line) }
+
+// Line is the line of Pos.
+func (r *Reader) Line() int { return r.line }
 
 // Err returns what stopped Scan before the end.
 func (r *Reader) Err() error { return r.err }

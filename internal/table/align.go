@@ -67,28 +67,60 @@ func (t Table) indexesOf(name string) (found []int) {
 	return found
 }
 
-// align returns both tables with the same typed columns, in the same order.
-func (o Options) align(want, got Table) (Table, Table, error) {
-	listed, compared, err := o.indexes(got)
+// align gives both sides the same columns, in the same order.
+func (c *comparison) align() error {
+	want, got := c.samples[wanted], c.samples[found]
+	listed, compared, err := c.indexes(got)
 	if err != nil {
-		return want, got, err
+		return err
 	}
+	c.sides[found], c.samples[found] = Pick(c.sides[found], compared), got.pick(compared)
 	if want.Columns == nil {
+		// Only rows that are written in a test have no names, and those are in memory.
+		if all, ok := c.sides[wanted].(Table); ok {
+			want = all
+		}
 		want, err = alignByPosition(want, got, listed, compared)
-	} else {
-		want, err = o.alignByName(want, got, compared)
+		want.Columns = make([]Column, len(compared))
+		c.sides[wanted], c.samples[wanted] = want, want
+		return err
 	}
-	if err != nil {
-		return want, got, err
+	picked, err := c.alignByName(want, got, compared)
+	if err != nil && want.ByPosition {
+		picked, err = alignQuery(want, got, listed, compared)
 	}
-	got = got.pick(compared)
-	for i, column := range got.Columns {
-		if column.Type == Untyped {
-			got.Columns[i].Type = inferType(want, got, i)
+	if err == nil {
+		c.sides[wanted], c.samples[wanted] = Pick(c.sides[wanted], picked), want.pick(picked)
+	}
+	return err
+}
+
+// alignQuery matches the names that it can, and the other columns in their order.
+func alignQuery(want, got Table, listed, compared []int) ([]int, error) {
+	if len(want.Columns) == len(compared) {
+		listed = compared
+	} else if len(want.Columns) != len(listed) {
+		return nil, fmt.Errorf("the oracle gives %s (%s), but the result has %d (%s)", diag.Count(len(want.Columns), "column"),
+			strings.Join(want.shownNames(), ", "), len(compared), strings.Join(got.pick(compared).shownNames(), ", "))
+	}
+	partners, taken := slices.Repeat([]int{None}, len(got.Columns)), make([]bool, len(want.Columns))
+	for _, index := range listed {
+		named := record.Find(want.Names(), got.Columns[index].Name)
+		if named = slices.DeleteFunc(named, func(i int) bool { return taken[i] }); len(named) > 0 {
+			partners[index], taken[named[0]] = named[0], true
 		}
 	}
-	want.Columns = got.Columns
-	return want, got, nil
+	var picked []int
+	for _, index := range listed {
+		if partners[index] == None {
+			partners[index] = slices.Index(taken, false)
+			taken[partners[index]] = true
+		}
+		if slices.Contains(compared, index) {
+			picked = append(picked, partners[index])
+		}
+	}
+	return picked, nil
 }
 
 // alignByPosition takes rows with or without cells for the ignored columns.
@@ -114,13 +146,13 @@ func alignByPosition(want, got Table, listed, compared []int) (Table, error) {
 }
 
 // alignByName needs the same names on both sides, but for the columns that the options leave out.
-func (o Options) alignByName(want, got Table, compared []int) (Table, error) {
+func (o Options) alignByName(want, got Table, compared []int) ([]int, error) {
 	var picked []int
 	for _, index := range compared {
 		name := got.Columns[index].Name
 		found := slices.DeleteFunc(want.indexesOf(name), func(i int) bool { return slices.Contains(picked, i) })
 		if len(found) == 0 {
-			return want, fmt.Errorf("the result has a column %q, but only these are expected: %s", shorten(name), strings.Join(want.shownNames(), ", "))
+			return nil, fmt.Errorf("the result has a column %q, but only these are expected: %s", shorten(name), strings.Join(want.shownNames(), ", "))
 		}
 		picked = append(picked, found[0])
 	}
@@ -130,11 +162,11 @@ func (o Options) alignByName(want, got Table, compared []int) (Table, error) {
 		}
 		found, err := find(Table{Columns: got.Columns, LooseNames: want.LooseNames}, name)
 		if err != nil {
-			return want, err
+			return nil, err
 		}
 		if slices.Contains(compared, found[0]) {
-			return want, fmt.Errorf("the column %q is expected more often than the result has it", name)
+			return nil, fmt.Errorf("the column %q is expected more often than the result has it", name)
 		}
 	}
-	return want.pick(picked), nil
+	return picked, nil
 }

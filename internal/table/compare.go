@@ -1,10 +1,13 @@
 package table
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
+	"hash/maphash"
 	"slices"
+	"sync"
 )
 
 // Options say what counts as a difference.
@@ -12,75 +15,172 @@ type Options struct {
 	Columns   []string // compare only these, and expect them in this order
 	Ignore    []string
 	Ordered   bool
+	OrderedBy []string // the order counts in these columns only, so rows that tie in them may come in any
 	Tolerance Tolerance
+	Key       []string // pairs the rows that differ, when they are shown
+
+	Scratch string // the folder for what does not fit in memory; "" is the system's
+
+	memory, few int // replace the constants, in tests
 }
 
-// Diff pairs the rows of an expectation with those of a result.
-type Diff struct {
-	Want, Got Table // with the compared columns only
-	Ordered   bool
-	Lines     []Line
+const (
+	// memoryBudget is about what a comparison holds of both sides' rows.
+	memoryBudget = 64 << 20
+
+	// fewRows suggest the types of columns. Results that have no more are compared whole.
+	fewRows = 1000
+)
+
+// ShapeError reports columns that do not fit each other, or the options, so that no rows could be compared.
+type ShapeError struct{ error }
+
+// SourceError reports a side that could not be read.
+type SourceError struct {
+	Wanted bool
+	Err    error
 }
 
-// Line holds the indexes of two equal rows. One is [None] if the other has no partner.
-type Line struct {
-	Want, Got int
-	Duplicate bool // a row that is not wanted, and that equals one that is
-}
+func (e *SourceError) Error() string { return e.Err.Error() }
+func (e *SourceError) Unwrap() error { return e.Err }
 
-// None stands for the partner of a row that has none.
-const None = -1
+// The sides of a comparison, as indexes.
+const (
+	wanted = iota
+	found
+)
 
-// Paired reports whether the row is on both sides.
-func (l Line) Paired() bool { return l.Want != None && l.Got != None }
-
-// Equal reports whether every row has a partner.
-func (d Diff) Equal() bool {
-	return !slices.ContainsFunc(d.Lines, func(l Line) bool { return !l.Paired() })
-}
-
-// Compare reports how got differs from want. An error means that the columns
-// do not fit, so that no rows could be compared.
-func Compare(ctx context.Context, want, got Table, options Options) (Diff, error) {
-	if len(got.Columns) == 0 && len(got.Rows) == 0 {
-		// Empty output names no columns, so there are none to check.
-		return Diff{Want: want, Got: got, Lines: unpaired(nil, 0, len(want.Rows), 0, 0)}, nil
-	}
-	want, got, err := options.align(want, got)
-	if err != nil {
-		return Diff{}, err
-	}
-	margins, err := options.Tolerance.margins(got)
-	if err != nil {
-		return Diff{}, err
-	}
-	c := comparison{ctx: ctx, want: want, got: got, margins: margins}
-	diff := Diff{Want: want, Got: got, Ordered: options.Ordered}
-	if options.Ordered {
-		diff.Lines = c.inOrder()
-	} else {
-		diff.Lines = c.inAnyOrder()
-	}
-	return diff, context.Cause(ctx)
-}
-
-// comparison is two aligned tables.
+// comparison is two sources with the same columns.
 type comparison struct {
-	ctx       context.Context
-	want, got Table
-	margins   []*margin // for each column; nil where it is exact
-	keys      [2][]byte // scratch
+	ctx context.Context
+	Options
+	sides   [2]Source
+	samples [2]Table
+	whole   bool // the samples are all the rows, and the diff keeps every one
+
+	columns  []Column
+	margins  []*margin // for each column; nil where it is exact
+	tolerant []int     // the columns that have one
+	counted  []int     // the columns that equality looks at
 }
+
+// Compare reports how got differs from want. Of two [Table] values, or of two
+// short results, the diff has every row; otherwise, some of those that differ.
+func Compare(ctx context.Context, want, got Source, options Options) (Diff, error) {
+	c := &comparison{ctx: ctx, Options: options, sides: [2]Source{want, got}}
+	diff, err := c.run()
+	return diff, cmp.Or(context.Cause(ctx), err)
+}
+
+func (c *comparison) run() (Diff, error) {
+	if err := c.sample(); err != nil {
+		return Diff{}, err
+	}
+	if len(c.samples[found].Columns) == 0 && len(c.samples[found].Rows) == 0 {
+		return c.allMissing()
+	}
+	if err := c.align(); err != nil {
+		return Diff{}, &ShapeError{err}
+	}
+	key, keyErr := c.indexesOf(c.Key)
+	order, orderErr := c.indexesOf(c.OrderedBy)
+	if err := cmp.Or(keyErr, orderErr); err != nil {
+		return Diff{}, &ShapeError{err}
+	}
+	digests, err := c.settleTypes()
+	if err != nil {
+		return Diff{}, err
+	}
+	f := c.newFindings(digests, key)
+	switch {
+	case !c.Ordered:
+		err = c.inAnyOrder(f, digests)
+	case c.whole || digests[wanted].sequence != digests[found].sequence:
+		err = c.inOrder(f)
+	}
+	if err == nil && order != nil && f.Equal() {
+		f, c.counted = c.newFindings(digests, key), order
+		f.Ordered, f.OrderedBy = true, c.OrderedBy
+		err = c.inOrder(f)
+	}
+	return f.diff(), err
+}
+
+func (c *comparison) sample() error {
+	want, wantIsTable := c.sides[wanted].(Table)
+	got, gotIsTable := c.sides[found].(Table)
+	if c.whole = true; wantIsTable && gotIsTable && c.few == 0 {
+		c.samples = [2]Table{want, got}
+		return nil
+	}
+	for side, source := range c.sides {
+		sample, all, err := First(source, cmp.Or(c.few, fewRows))
+		if err != nil {
+			return &SourceError{side == wanted, err}
+		}
+		if c.samples[side], c.whole = sample, c.whole && all; all {
+			c.sides[side] = sample
+		}
+	}
+	return nil
+}
+
+// allMissing judges empty output, which names no columns, so that there are none to check.
+func (c *comparison) allMissing() (Diff, error) {
+	want, count := c.samples[wanted], 0
+	err := c.each(wanted, func([]Cell) error { count++; return nil })
+	return Diff{Want: want, WantRows: count, Missing: count, Lines: unpaired(nil, 0, len(want.Rows), 0, 0)}, err
+}
+
+func (c *comparison) indexesOf(names []string) (indexes []int, _ error) {
+	for _, name := range names {
+		found, err := find(c.samples[found], name)
+		if err != nil {
+			return nil, err
+		}
+		indexes = append(indexes, found...)
+	}
+	return indexes, nil
+}
+
+// each reads one side. An error of visit's is returned as it is.
+func (c *comparison) each(side int, visit func([]Cell) error) error {
+	var own error
+	err := Each(c.ctx, c.sides[side], func(row []Cell) error {
+		own = visit(row)
+		return own
+	})
+	if err != nil && own == nil {
+		return &SourceError{side == wanted, err}
+	}
+	return err
+}
+
+// onBoth works on the two sides at once, if that is worth a goroutine.
+func (c *comparison) onBoth(work func(side int) error) error {
+	if c.whole && len(c.samples[wanted].Rows) <= fewRows {
+		return errors.Join(work(wanted), work(found))
+	}
+	var errs [2]error
+	var working sync.WaitGroup
+	working.Go(func() { errs[wanted] = work(wanted) })
+	errs[found] = work(found)
+	working.Wait()
+	return cmp.Or(errs[wanted], errs[found])
+}
+
+// seed is new in every process, so no data can be unlucky twice. No diff depends on it.
+var seed = maphash.MakeSeed()
 
 // appendRowKey appends what two rows must have in common to be equal: all of
 // it, but for the numbers that a tolerance covers.
 func (c *comparison) appendRowKey(key []byte, row []Cell) []byte {
-	for i, cell := range row {
+	for _, i := range c.counted {
 		start := len(key)
-		if _, covered := c.margins[i].number(cell); covered {
+		if m := c.margins[i]; m != nil && m.applies(row[i]) {
 			key = append(key, '~')
 		} else {
-			key = c.got.Columns[i].appendKey(key, cell)
+			key = c.columns[i].appendKey(key, row[i])
 		}
 		key = binary.LittleEndian.AppendUint32(key, uint32(len(key)-start))
 	}
@@ -88,35 +188,11 @@ func (c *comparison) appendRowKey(key []byte, row []Cell) []byte {
 }
 
 // near reports whether two rows with the same key are within the tolerance.
-func (c *comparison) near(want, got int) bool {
-	for i, m := range c.margins {
-		if m != nil && !m.covers(c.want.Rows[want][i], c.got.Rows[got][i]) {
+func (c *comparison) near(want, got []Cell) bool {
+	for _, i := range c.tolerant {
+		if slices.Contains(c.counted, i) && !c.margins[i].covers(want[i], got[i]) {
 			return false
 		}
 	}
 	return true
-}
-
-func (c *comparison) equal(want, got int) bool {
-	c.keys[0] = c.appendRowKey(c.keys[0][:0], c.want.Rows[want])
-	c.keys[1] = c.appendRowKey(c.keys[1][:0], c.got.Rows[got])
-	return bytes.Equal(c.keys[0], c.keys[1]) && c.near(want, got)
-}
-
-// unpaired appends a line for each row in the two ranges.
-func unpaired(lines []Line, want, wantEnd, got, gotEnd int) []Line {
-	for ; want < wantEnd || got < gotEnd; want, got = want+1, got+1 {
-		if want < wantEnd {
-			lines = append(lines, Line{Want: want, Got: None})
-		}
-		if got < gotEnd {
-			lines = append(lines, Line{Want: None, Got: got})
-		}
-	}
-	return lines
-}
-
-// Replacing returns the diff in which so many wanted rows are missing, and every row that was found is new.
-func (d Diff) Replacing(wanted int) Diff {
-	return Diff{Got: d.Got, Ordered: true, Lines: unpaired(nil, 0, wanted, 0, len(d.Got.Rows))}
 }

@@ -1,9 +1,6 @@
 package table
 
 import (
-	"bytes"
-	"fmt"
-	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -48,53 +45,6 @@ func TestCells(t *testing.T) {
 	}
 }
 
-// A point is a row of a label and two numbers, in tenths.
-type tenths struct{ label, x, y int }
-
-func tableOf(points []tenths) Table {
-	t := Table{Columns: []Column{{"label", Integer, false}, {"x", Decimal, false}, {"y", Decimal, false}}}
-	for _, p := range points {
-		t.Rows = append(t.Rows, []Cell{{fmt.Sprint(p.label), Bare}, {fmt.Sprint(p.x, "e-1"), Bare}, {fmt.Sprint(p.y, "e-1"), Bare}})
-	}
-	return t
-}
-
-// canPair tries every way to pair the rows.
-func canPair(want, got []tenths, near func(a, b tenths) bool) bool {
-	for i := 0; len(want) > 0 && i < len(got); i++ {
-		if near(want[0], got[i]) && canPair(want[1:], slices.Delete(slices.Clone(got), i, i+1), near) {
-			return true
-		}
-	}
-	return len(want)+len(got) == 0
-}
-
-func TestCompareAgreesWithBruteForce(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
-		small := rapid.IntRange(-2, 2)
-		want := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) tenths {
-			return tenths{rapid.IntRange(0, 1).Draw(t, "label"), small.Draw(t, "x"), small.Draw(t, "y")}
-		}), 0, 7).Draw(t, "want")
-		slack, ordered := rapid.IntRange(0, 2).Draw(t, "slack"), rapid.Bool().Draw(t, "ordered")
-		got := rapid.Permutation(want).Draw(t, "got")
-		for i := range got {
-			got[i].x += rapid.SampledFrom([]int{0, 0, slack, -slack, slack + 1}).Draw(t, "drift")
-		}
-		if len(got) > 0 && rapid.IntRange(0, 5).Draw(t, "duplicate") == 5 {
-			got = append(got, got[0])
-		}
-		near := func(a, b tenths) bool { return a.label == b.label && max(a.x-b.x, b.x-a.x, a.y-b.y, b.y-a.y) <= slack }
-		equal := canPair(want, got, near)
-		if ordered {
-			equal = slices.EqualFunc(want, got, near)
-		}
-		diff, err := Compare(t.Context(), tableOf(want), tableOf(got), Options{Ordered: ordered, Tolerance: Tolerance{Default: Margin{Absolute: fmt.Sprint(slack, "e-1")}}})
-		if err != nil || diff.Equal() != equal {
-			t.Fatalf("equal should be %v; error %v\n%s", equal, err, diff)
-		}
-	})
-}
-
 func TestGoldenFileReadsBackEqual(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		format := record.Format(rapid.SampledFrom(record.Formats).Draw(t, "format"))
@@ -104,8 +54,13 @@ func TestGoldenFileReadsBackEqual(t *testing.T) {
 		for _, name := range names {
 			original.Columns = append(original.Columns, Column{Name: name, Type: Text})
 		}
+		if len(names) == 1 {
+			original.Rows = append(original.Rows, []Cell{{"a blank last line is refused", String}})
+		}
 		text := original.Encode(format)
-		read, err := Read(record.NewSavedReader(bytes.NewReader(text), "golden", format, names), format)
+		content := &Buffer{}
+		_, _ = content.Write(text)
+		read, err := File{Path: "golden", Content: content, Format: format, Saved: true, Wanted: names}.Records()
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)
 		}

@@ -14,47 +14,64 @@ type traits struct {
 // Programs print these in a column of numbers. They equal only themselves.
 var notNumbers = []string{"NA", "N/A", "NaN", "nan", "Inf", "+Inf", "-Inf", "inf", "-inf", "Infinity", "-Infinity"}
 
-// looksHex reports whether a number such as 0e1234 is more likely an ID: programs print no such exponent.
-func looksHex(text string) bool {
+// LooksHex reports whether a number such as 0e1234 is more likely an ID: programs print no such exponent.
+func LooksHex(text string) bool {
 	mantissa, exponent, ok := strings.Cut(strings.ToLower(text), "e")
 	return ok && !strings.ContainsAny(text, ".+-") && (mantissa == "0" || len(mantissa) > 1 || len(exponent) > 2)
 }
 
-func traitsOf(t Table, column int) traits {
-	all := traits{numbers: true, integers: true, instants: true}
+// traitsOf looks at the given columns only.
+func traitsOf(t Table, width int, columns []int) []traits {
+	all := slices.Repeat([]traits{{numbers: true, integers: true, instants: true}}, width)
 	for _, row := range t.Rows {
-		cell := row[column]
-		if cell.Kind == Null {
-			continue
-		}
-		all.kinds[cell.Kind] = true
-		if all.numbers && !slices.Contains(notNumbers, cell.Text) {
-			all.numbers = IsNumber(cell.Text) && !looksHex(cell.Text)
-			all.integers = all.integers && !strings.ContainsAny(cell.Text, ".eE")
-		}
-		if all.instants {
-			_, isTime := ParseTime(cell.Text)
-			all.instants = isTime && strings.ContainsAny(cell.Text[len("2006-01-02"):], "Z+-")
+		for _, i := range columns {
+			all[i].add(row[i])
 		}
 	}
 	return all
 }
 
-// inferType picks the type of a column that has none. It is numbers or
-// instants only if both sides agree, so that 007 is never taken for 7.
-func inferType(wantTable, gotTable Table, column int) Type {
-	want, got := traitsOf(wantTable, column), traitsOf(gotTable, column)
+func (t *traits) add(cell Cell) {
+	if cell.Kind == Null {
+		return
+	}
+	t.kinds[cell.Kind] = true
+	if t.numbers {
+		if point, ok := plainNumber(cell.Text); ok {
+			t.integers = t.integers && point == len(cell.Text)
+		} else if !slices.Contains(notNumbers, cell.Text) {
+			t.numbers = IsNumber(cell.Text) && !LooksHex(cell.Text)
+			t.integers = t.integers && !strings.ContainsAny(cell.Text, ".eE")
+		}
+	}
+	if t.instants {
+		if m, ok := parsePlainTime(cell.Text); ok {
+			t.instants = m.zoned
+		} else {
+			_, isTime := ParseTime(cell.Text)
+			t.instants = isTime && strings.ContainsAny(cell.Text[len("2006-01-02"):], "Z+-")
+		}
+	}
+}
+
+// inferType picks the type of a column that has none. An oracle's column tells
+// it. Otherwise it is numbers or instants only if both sides agree, so that 007 is never taken for 7.
+func inferType(told Column, want, got traits) (_ Type, array bool) {
 	quotedText := want.kinds[Quoted]
 	switch {
+	case got.kinds[String] && !told.Array && (told.Type == Integer || told.Type == Decimal || told.Type == Bool):
+		return Mixed, false // in JSON, "7" is not 7
+	case told.Array || told.Type != Untyped && told.Type != Mixed && told.Type != Text:
+		return told.Type, told.Array
 	case want.numbers && got.numbers && !quotedText && !want.kinds[String] && !got.kinds[String]:
 		if want.integers && got.integers {
-			return Integer
+			return Integer, false
 		}
-		return Decimal
+		return Decimal, false
 	case want.instants && got.instants && !quotedText:
-		return Time
+		return Time, false
 	case got.kinds[Number] || got.kinds[Document] || want.kinds[Number] || want.kinds[Document]:
-		return Mixed
+		return Mixed, false
 	}
-	return Text
+	return Text, false
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"regexp"
 	"strings"
@@ -13,11 +14,16 @@ func (c Column) appendKey(key []byte, cell Cell) []byte {
 	if cell.Kind == Null {
 		return append(key, '0')
 	}
-	read := c.Type.appendValue
-	if c.Array {
-		read = c.Type.appendArray
+	value, ok := append(key, '='), false
+	switch {
+	case c.Array:
+		value, ok = c.Type.appendArray(value, cell)
+	case c.Type == Text:
+		return append(value, cell.Text...)
+	default:
+		value, ok = c.Type.appendValue(value, cell)
 	}
-	if value, ok := read(append(key, '='), cell); ok {
+	if ok {
 		return value
 	}
 	return append(append(key, '?'), cell.Text...)
@@ -29,7 +35,7 @@ func (t Type) appendValue(key []byte, cell Cell) ([]byte, bool) {
 	text := cell.Text
 	switch t {
 	case Integer, Decimal:
-		return appendNumber(key, strings.TrimSpace(text))
+		return appendNumber(key, text)
 	case Bool:
 		switch strings.ToLower(text) {
 		case "true", "t", "yes", "on", "1":
@@ -39,8 +45,10 @@ func (t Type) appendValue(key []byte, cell Cell) ([]byte, bool) {
 		}
 		return key, false
 	case Time:
-		seconds, ok := instant(strings.TrimSpace(text))
-		return append(key, seconds...), ok
+		m, ok := instant(text)
+		return append(binary.LittleEndian.AppendUint64(key, uint64(m.seconds)), m.fraction...), ok
+	case Masked:
+		text = text[:MaskSize]
 	case Clock:
 		m := clockPattern.FindStringSubmatch(text)
 		if m == nil {

@@ -6,31 +6,27 @@ import (
 	"sort"
 )
 
-// pairNear pairs rows that differ only in the columns with a tolerance, and
-// writes the pairs to lines. Being near is not transitive, so a row's first
-// partner may be the only one that suits another: this is a maximum bipartite
-// matching, over windows of rows sorted by one column.
-func (c *comparison) pairNear(wants, gots []int, lines []Line) {
+// pairNear pairs rows that differ only in the columns with a tolerance. Being
+// near is not transitive, so a row's first partner may be the only one that
+// suits another: this is a maximum bipartite matching, over windows of rows
+// sorted by one column.
+func (c *comparison) pairNear(wants, gots [][]Cell, pair func(want, got int)) {
 	if len(wants) == 0 || len(gots) == 0 {
-		return
-	}
-	if len(wants) == 1 && len(gots) == 1 {
-		if c.near(wants[0], gots[0]) {
-			lines[wants[0]].Got = gots[0]
-		}
 		return
 	}
 	pivot := c.mostVaried(gots)
 	m := matching{
 		comparison: c,
 		margin:     c.margins[pivot],
-		wants:      c.sortedBy(pivot, c.want, wants),
-		gots:       c.sortedBy(pivot, c.got, gots),
+		wantRows:   wants,
+		gotRows:    gots,
+		wants:      c.sortedBy(pivot, wants),
+		gots:       c.sortedBy(pivot, gots),
 		partner:    slices.Repeat([]int{None}, len(gots)),
 		free:       newRemaining(len(gots)),
 		unvisited:  newRemaining(len(gots)),
 	}
-	m.wantValues, m.gotValues = m.parse(c.want, m.wants), m.parse(c.got, m.gots)
+	m.wantValues, m.gotValues = m.parse(wants, m.wants), m.parse(gots, m.gots)
 	var left []int
 	for want := range m.wants {
 		if !m.takeFree(want) {
@@ -45,21 +41,21 @@ func (c *comparison) pairNear(wants, gots []int, lines []Line) {
 	}
 	for got, want := range m.partner {
 		if want != None {
-			lines[m.wants[want].row].Got = m.gots[got].row
+			pair(m.wants[want].row, m.gots[got].row)
 		}
 	}
 }
 
 // mostVaried returns the column with a tolerance that best tells the rows apart.
-func (c *comparison) mostVaried(gots []int) int {
-	best, most := 0, -1
-	for column, m := range c.margins {
-		if m == nil {
-			continue
-		}
-		points, steps := c.sortedBy(column, c.got, gots), 0
+func (c *comparison) mostVaried(rows [][]Cell) int {
+	best, most := c.tolerant[0], 0
+	if len(c.tolerant) == 1 || len(rows) < 2 {
+		return best
+	}
+	for _, column := range c.tolerant {
+		points, steps := c.sortedBy(column, rows), 0
 		for i, last := 1, points[0].value; i < len(points); i++ {
-			if limit, _ := m.reach(last); points[i].value > last+limit {
+			if limit, _ := c.margins[column].reach(last); points[i].value > last+limit {
 				steps, last = steps+1, points[i].value
 			}
 		}
@@ -75,13 +71,10 @@ type point struct {
 	row   int
 }
 
-func (c *comparison) sortedBy(column int, t Table, rows []int) []point {
+func (c *comparison) sortedBy(column int, rows [][]Cell) []point {
 	points := make([]point, len(rows))
 	for i, row := range rows {
-		points[i].row = row
-		if number, ok := c.margins[column].number(t.Rows[row][column]); ok {
-			points[i].value = approximate(number)
-		}
+		points[i] = point{c.margins[column].value(row[column]), i}
 	}
 	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.value, b.value), a.row-b.row) })
 	return points
@@ -89,10 +82,11 @@ func (c *comparison) sortedBy(column int, t Table, rows []int) []point {
 
 type matching struct {
 	*comparison
-	margin          *margin
-	wants, gots     []point
-	partner         []int // for each of gots, its index in wants
-	free, unvisited *remaining
+	margin            *margin
+	wantRows, gotRows [][]Cell
+	wants, gots       []point
+	partner           []int // for each of gots, its index in wants
+	free, unvisited   *remaining
 
 	// For each column with a tolerance, a row's value, and the range of those that may be near it.
 	wantValues, gotValues []span
@@ -102,10 +96,10 @@ type matching struct {
 
 type span struct{ value, low, high float64 }
 
-func (m *matching) parse(t Table, points []point) (spans []span) {
+func (m *matching) parse(rows [][]Cell, points []point) (spans []span) {
 	for _, p := range points {
 		for column, margin := range m.margins {
-			if number, ok := margin.number(t.Rows[p.row][column]); ok {
+			if number, ok := margin.number(rows[p.row][column]); ok {
 				value := approximate(number)
 				limit, doubt := margin.reach(value)
 				spans = append(spans, span{value, value - limit - doubt, value + limit + doubt})
@@ -155,7 +149,7 @@ func (m *matching) search(want int, among *remaining, try func(got int) bool) bo
 	limit, doubt := m.margin.reach(centre)
 	first := sort.Search(len(m.gots), func(i int) bool { return m.gots[i].value >= centre-limit-doubt })
 	for got := among.from(first); got < len(m.gots) && m.gots[got].value <= centre+limit+doubt; got = among.from(got + 1) {
-		if m.mayBeNear(want, got) && m.near(m.wants[want].row, m.gots[got].row) && try(got) {
+		if m.mayBeNear(want, got) && m.near(m.wantRows[m.wants[want].row], m.gotRows[m.gots[got].row]) && try(got) {
 			m.partner[got] = want
 			return true
 		}

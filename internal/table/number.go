@@ -38,9 +38,41 @@ func cutDigits(text string) (digits, rest string) {
 	return text[:i], text[i:]
 }
 
-// appendNumber appends a number's significant digits and its exponent, so
-// that 1.10, 1.1 and 11e-1 agree and no digit is lost to a float.
+// A number with a larger exponent than this keeps it.
+const plainSize = 40
+
+// plainNumber reports whether text is a short JSON number with no exponent, and where its point is or would be.
+func plainNumber(text string) (point int, ok bool) {
+	start := 0
+	if len(text) > 1 && text[0] == '-' {
+		start = 1
+	}
+	point = len(text)
+	for i := start; i < len(text); i++ {
+		if text[i]-'0' > 9 {
+			if text[i] != '.' || point < i {
+				return 0, false
+			}
+			point = i
+		}
+	}
+	return point, point > start && point != len(text)-1 && len(text) <= plainSize && (text[start] != '0' || point == start+1)
+}
+
+// appendNumber appends a number's shortest spelling, so that 1.10, 1.1 and
+// 11e-1 agree and no digit is lost to a float.
 func appendNumber(key []byte, text string) ([]byte, bool) {
+	if point, ok := plainNumber(text); ok {
+		end := len(text)
+		for end > point && (text[end-1] == '0' || end == point+1) {
+			end--
+		}
+		if text = text[:end]; text == "-0" {
+			text = "0"
+		}
+		return append(key, text...), true
+	}
+	text = strings.TrimSpace(text)
 	n, ok := parseNumeral(text)
 	if !ok {
 		switch strings.ToLower(strings.TrimPrefix(text, "+")) {
@@ -68,8 +100,17 @@ func appendNumber(key []byte, text string) ([]byte, bool) {
 	if n.negative {
 		key = append(key, '-')
 	}
-	key = append(append(append(key, whole...), fraction...), 'e')
-	return strconv.AppendInt(key, int64(exponent), 10), true
+	digits := whole + fraction
+	switch point := len(digits) + exponent; {
+	case exponent > plainSize || exponent < -plainSize:
+		return strconv.AppendInt(append(append(key, digits...), 'e'), int64(exponent), 10), true
+	case exponent >= 0:
+		return append(append(key, digits...), strings.Repeat("0", exponent)...), true
+	case point > 0:
+		return append(append(append(key, digits[:point]...), '.'), digits[point:]...), true
+	default:
+		return append(append(append(key, "0."...), strings.Repeat("0", -point)...), digits...), true
+	}
 }
 
 // IsNumber reports whether text is a number as JSON writes them. 007 and +41

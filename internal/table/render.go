@@ -20,43 +20,58 @@ const (
 // Summary says in a few words how the tables differ.
 func (d Diff) Summary() string {
 	order := "any order"
-	if d.Ordered {
+	if d.OrderedBy != nil {
+		return "the rows are right, but not their order by " + strings.Join(d.OrderedBy, ", ")
+	} else if d.Ordered {
 		order = "in order"
 	}
-	want, got := len(d.Want.Rows), len(d.Got.Rows)
-	if want != got {
-		return fmt.Sprintf("want %s, got %d (%s)", diag.Count(want, "row"), got, order)
+	if d.WantRows != d.GotRows {
+		return fmt.Sprintf("want %s, got %d (%s)", diag.Count(d.WantRows, "row"), d.GotRows, order)
 	}
-	missing := 0
-	for _, line := range d.Lines {
-		if line.Got == None {
-			missing++
-		}
-	}
-	return fmt.Sprintf("%d of %s not as wanted (%s)", missing, diag.Count(want, "row"), order)
+	return fmt.Sprintf("%d of %s not as wanted (%s)", d.Missing, diag.Count(d.WantRows, "row"), order)
 }
 
-// String lists the first rows that differ, with a few that do not.
+// String is the grid, with what its signs mean.
 func (d Diff) String() string {
+	text := d.Grid() + "\n- wanted but missing, + found but not wanted"
+	if d.Abridged() {
+		text += fmt.Sprintf("\nIn all, %d missing and %d not wanted; up to %d of each are shown.", d.Missing, d.Extra, shownUnpaired)
+	}
+	if d.first > 0 {
+		text += fmt.Sprintf("\nThey first differ in row %d.", d.first)
+	}
+	return text
+}
+
+// Abridged reports whether the grid leaves out rows that differ.
+func (d Diff) Abridged() bool { return max(d.Missing, d.Extra) > shownUnpaired }
+
+// Grid lists some rows that differ, with a few that do not. A changed row follows what it should be, with its cells marked.
+func (d Diff) Grid() string {
 	columns := d.Got.Columns
 	if len(columns) == 0 {
 		columns = d.Want.Columns
 	}
 	grid := [][]string{append([]string{" "}, Table{Columns: columns}.shownNames()...)}
 	first := slices.IndexFunc(d.Lines, func(l Line) bool { return !l.Paired() })
-	var paired, missing, extra int
+	changes, taken := d.changes()
+	paired, missing, extra := 0, 0, len(changes)
 	for i, line := range d.Lines {
+		got, changed := changes[line.Want]
 		switch {
 		case line.Paired():
 			if paired < shownPaired && i >= first-2 {
 				paired++
 				grid = append(grid, showRow(" ", columns, d.Got.Rows[line.Got]))
 			}
+		case changed:
+			missing++
+			grid = append(grid, d.showChange(d.Want.Rows[line.Want], d.Got.Rows[got])...)
 		case line.Got == None:
 			if missing++; missing <= shownUnpaired {
 				grid = append(grid, showRow("-", columns, d.Want.Rows[line.Want]))
 			}
-		default:
+		case !taken[line.Got]:
 			if extra++; extra <= shownUnpaired {
 				row := showRow("+", columns, d.Got.Rows[line.Got])
 				if line.Duplicate {
@@ -66,11 +81,7 @@ func (d Diff) String() string {
 			}
 		}
 	}
-	text := layOut(grid) + "\n- wanted but missing, + found but not wanted"
-	if max(missing, extra) > shownUnpaired {
-		text += fmt.Sprintf("\nIn all, %d missing and %d not wanted; the first %d of each are shown.", missing, extra, shownUnpaired)
-	}
-	return text
+	return layOut(grid)
 }
 
 func shorten(text string) string {
@@ -92,8 +103,11 @@ func showRow(mark string, columns []Column, row []Cell) []string {
 	shown := []string{mark}
 	for i, cell := range row {
 		isText := i >= len(columns) || slices.Contains([]Type{Text, Padded, Untyped}, columns[i].Type) && !columns[i].Array
-		text := shorten(cell.Text)
-		switch {
+		text := cell.Text
+		if i < len(columns) && columns[i].Type == Masked && cell.Kind != Null {
+			text = text[MaskSize:]
+		}
+		switch text = shorten(text); {
 		case cell.Kind == Null:
 			text = "NULL"
 		case isText || cell.Kind == String || cell.Kind == Quoted && columns[i].Type == Mixed || !readable(text):
@@ -142,6 +156,9 @@ func layOut(grid [][]string) string {
 	}
 	var text strings.Builder
 	for _, row := range grid {
+		for len(row) > 1 && row[len(row)-1] == "" {
+			row = row[:len(row)-1]
+		}
 		for i, cell := range row {
 			text.WriteString(cell)
 			if i < len(row)-1 {

@@ -17,6 +17,9 @@ const (
 	MonthFirst DateOrder = "month-first"
 )
 
+// ErrAmbiguous follows a date that can be read in two ways.
+var ErrAmbiguous = fmt.Errorf("may have the day or the month first; give the data dates: %s or dates: %s", DayFirst, MonthFirst)
+
 var (
 	spelledClock = regexp.MustCompile(`(?i)[ T,]+(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 	dateFillers  = strings.NewReplacer("/", " ", ".", " ", "-", " ", ",", " ")
@@ -53,7 +56,7 @@ func ParseSpelled(text string, order DateOrder) (time.Time, error) {
 			continue
 		}
 		if iso != "" && iso != day.Format(time.DateOnly) {
-			return time.Time{}, fmt.Errorf("%q may have the day or the month first; give the data dates: %s or dates: %s", text, DayFirst, MonthFirst)
+			return time.Time{}, fmt.Errorf("%q %w", text, ErrAmbiguous)
 		}
 		iso = day.Format(time.DateOnly)
 	}

@@ -8,6 +8,10 @@
 // Cells stay text until they are compared. Then both sides are read as the
 // type of the column that was found, and never cut or rounded. Equal inputs
 // give an identical [Diff]. Running queries is left to the caller.
+//
+// Rows come from a [Source], and need not fit in memory. One pass sums their
+// hashes by bucket; only the buckets that differ are read again, and sorted on
+// disk if need be.
 package table
 
 import "fmt"
@@ -29,7 +33,11 @@ const (
 	Clock // a time of day
 	Bytes
 	JSON
+	Masked // the first [MaskSize] bytes of a cell are compared, and the rest is shown
 )
+
+// MaskSize is the size of a hash.
+const MaskSize = 8
 
 // Kind says what a cell's source knew about it.
 type Kind uint8
@@ -65,10 +73,13 @@ type Table struct {
 	// LooseNames is set for a file that people saved: "Call Sign" is then call_sign.
 	LooseNames bool
 
+	// ByPosition is set for a query, whose columns need no names: those that the other side lacks go by their order.
+	ByPosition bool
+
 	size int
 }
 
-// MaxSize is the most memory that one table may take, with its comparison.
+// MaxSize is the most that a table in memory may take, with its comparison.
 const MaxSize = 512 << 20
 
 // ErrTooLarge reports a table that has passed [MaxSize].
@@ -106,12 +117,10 @@ func (t Table) Names() []string {
 // pick returns the columns at the given indexes.
 func (t Table) pick(indexes []int) Table {
 	picked := Table{Columns: make([]Column, len(indexes)), Rows: t.Rows}
-	unchanged := len(indexes) == len(t.Columns)
 	for to, from := range indexes {
 		picked.Columns[to] = t.Columns[from]
-		unchanged = unchanged && to == from
 	}
-	if unchanged {
+	if t.isAll(indexes) {
 		return picked
 	}
 	picked.Rows = make([][]Cell, len(t.Rows))
@@ -119,6 +128,15 @@ func (t Table) pick(indexes []int) Table {
 		picked.Rows[i] = pickCells(row, indexes)
 	}
 	return picked
+}
+
+func (t Table) isAll(indexes []int) bool {
+	for to, from := range indexes {
+		if to != from {
+			return false
+		}
+	}
+	return len(indexes) == len(t.Columns)
 }
 
 func pickCells(row []Cell, indexes []int) []Cell {

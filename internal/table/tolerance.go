@@ -77,10 +77,34 @@ func (m *margin) number(cell Cell) (string, bool) {
 		return "", false
 	}
 	if m.time {
-		return instant(cell.Text)
+		at, ok := instant(cell.Text)
+		return at.number(), ok
 	}
 	n, ok := parseNumeral(cell.Text)
 	return cell.Text, ok && n.exponent > -400 && n.exponent+len(n.whole) < 300
+}
+
+func (m *margin) applies(cell Cell) (ok bool) {
+	if m.time {
+		_, ok = instant(cell.Text)
+	} else if _, ok = plainNumber(cell.Text); !ok {
+		_, ok = m.number(cell)
+	}
+	return ok
+}
+
+// value returns 0 for a cell that the margin does not apply to.
+func (m *margin) value(cell Cell) float64 {
+	if number, ok := m.number(cell); ok {
+		return approximate(number)
+	}
+	return 0
+}
+
+// apart reports whether nothing up to low can be near anything from high on.
+func (m *margin) apart(low, high float64) bool {
+	limit, doubt := m.reach(max(math.Abs(low), math.Abs(high)))
+	return m.relative < 1 && high-low > limit+2*doubt
 }
 
 // reach returns the margin around want, and how far floats may be off about it.
@@ -91,6 +115,9 @@ func (m *margin) reach(want float64) (limit, doubt float64) {
 
 // covers reports whether got is within the margin of want, its edge included.
 func (m *margin) covers(wantCell, gotCell Cell) bool {
+	if wantCell.Text == gotCell.Text {
+		return true
+	}
 	want, ok := m.number(wantCell)
 	got, _ := m.number(gotCell)
 	if !ok || want == got {

@@ -79,7 +79,11 @@ func (s *session) Describe(ctx context.Context, name string) (table.Table, error
 }
 
 func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (table.Table, error) {
-	var last result
+	return service.Query(ctx, s, sql, args)
+}
+
+func (s *session) Stream(ctx context.Context, sql string, args []table.Cell, spool *table.Spool) error {
+	last := result{Spool: spool}
 	taken := 0
 	for scanner := script.NewScanner(strings.NewReader(sql)); ; {
 		statement, err := scanner.Next()
@@ -93,18 +97,18 @@ func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (tab
 		if statement.CopiesIn {
 			_, err = s.conn.CopyFrom(ctx, scanner.CopyData(), statement.Text)
 		} else if statement.CopiesOut {
-			return table.Table{}, errors.New("the output of COPY TO STDOUT cannot be checked; use SELECT")
+			return errors.New("the output of COPY TO STDOUT cannot be checked; use SELECT")
 		} else {
 			err = last.read(s.send(ctx, statement, args[:needed]), s.conn)
 		}
 		if err != nil {
-			return table.Table{}, s.explain(ctx, err, statement)
+			return s.explain(ctx, err, statement)
 		}
 	}
 	if err := service.CheckArgs(taken, len(args)); err != nil {
-		return table.Table{}, err
+		return err
 	}
-	return last.Table, s.resolveTypes(ctx, last)
+	return s.resolveTypes(ctx, last)
 }
 
 func (s *session) send(ctx context.Context, statement script.Statement, args []table.Cell) *pgconn.ResultReader {

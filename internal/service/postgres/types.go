@@ -1,8 +1,8 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,24 +14,27 @@ import (
 	"github.com/seatrial/seatrial/internal/table"
 )
 
-// result is a table, and the server's type of each column.
+// result is rows, and what is known of each column.
 type result struct {
-	table.Table
-	types []uint32
+	*table.Spool
+	types     []uint32
+	fractions []bool // some cell of a numeric is no integer
 }
 
 // read replaces the result if the statement has one.
 func (r *result) read(rows *pgconn.ResultReader, conn *pgconn.PgConn) error {
 	if fields := rows.FieldDescriptions(); len(fields) > 0 {
-		*r = result{}
+		r.Close()
+		r.types, r.fractions = nil, make([]bool, len(fields))
 		for _, field := range fields {
-			r.Columns, r.types = append(r.Columns, table.Column{Name: field.Name}), append(r.types, field.DataTypeOID)
+			r.Header.Columns, r.types = append(r.Header.Columns, table.Column{Name: field.Name}), append(r.types, field.DataTypeOID)
 		}
 	}
+	row := make([]table.Cell, len(r.types))
 	for rows.NextRow() && len(rows.Values()) > 0 {
-		row := make([]table.Cell, len(r.Columns))
 		for i, value := range rows.Values() {
 			row[i] = cellOf(value, r.types[i])
+			r.fractions[i] = r.fractions[i] || r.types[i] == pgtype.NumericOID && strings.ContainsAny(row[i].Text, ".NI")
 		}
 		if err := r.Append(row); err != nil {
 			_ = conn.Conn().Close() // rather than read the rest
@@ -40,7 +43,7 @@ func (r *result) read(rows *pgconn.ResultReader, conn *pgconn.PgConn) error {
 		}
 	}
 	_, err := rows.Close()
-	return err
+	return cmp.Or(err, r.Flush())
 }
 
 func cellOf(value []byte, oid uint32) table.Cell {
@@ -50,9 +53,11 @@ func cellOf(value []byte, oid uint32) table.Cell {
 	case oid == pgtype.BoolOID:
 		return table.Cell{Text: strconv.FormatBool(value[0] == 't'), Kind: table.Bare}
 	case oid == pgtype.JSONOID || oid == pgtype.JSONBOID:
-		return table.Cell{Text: string(value), Kind: table.Document}
+		return table.Cell{Text: table.Borrow(value), Kind: table.Document}
+	case oid == pgtype.TextOID || oid == pgtype.VarcharOID:
+		return table.Cell{Text: table.Borrow(value), Kind: table.String}
 	}
-	return table.Cell{Text: string(value), Kind: table.Bare}
+	return table.Cell{Text: table.Borrow(value), Kind: table.Bare}
 }
 
 var builtIn = sync.OnceValue(pgtype.NewMap)
@@ -62,7 +67,7 @@ const firstUserOID = 16384
 
 func (s *session) resolveTypes(ctx context.Context, r result) error {
 	for i, oid := range r.types {
-		column := &r.Columns[i]
+		column := &r.Header.Columns[i]
 		if known, ok := builtIn().TypeForOID(oid); ok {
 			if array, isArray := known.Codec.(*pgtype.ArrayCodec); isArray {
 				column.Array, oid = true, array.ElementType.OID
@@ -78,7 +83,7 @@ func (s *session) resolveTypes(ctx context.Context, r result) error {
 		}
 		column.Type = typeOf(oid)
 		// The sum of integers is a numeric, and as exact as they are.
-		if oid == pgtype.NumericOID && !column.Array && !slices.ContainsFunc(r.Rows, func(row []table.Cell) bool { return strings.ContainsAny(row[i].Text, ".NI") }) {
+		if oid == pgtype.NumericOID && !column.Array && !r.fractions[i] {
 			column.Type = table.Integer
 		}
 	}

@@ -1,7 +1,9 @@
 package sqlite
 
 import (
+	"cmp"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,90 +12,87 @@ import (
 	"github.com/seatrial/seatrial/internal/table"
 )
 
-// readRows runs a statement and, if it has a result, puts that in t.
-func readRows(stmt *sqlite3.Stmt, t *table.Table) error {
+// readRows runs a statement and, if it has a result, puts that in place of the last.
+func readRows(stmt *sqlite3.Stmt, result *table.Spool) error {
 	if stmt.ColumnCount() == 0 {
 		return stmt.Exec()
 	}
-	*t = table.Table{Columns: make([]table.Column, stmt.ColumnCount())}
-	stored := make([]storage, len(t.Columns))
+	result.Close()
+	columns, row := make([]column, stmt.ColumnCount()), make([]table.Cell, stmt.ColumnCount())
+	for i := range columns {
+		declared := strings.ToUpper(stmt.ColumnDeclType(i))
+		columns[i] = column{declared: declared, times: says(declared, "DATE", "TIMESTAMP"), json: says(declared, "JSON")}
+	}
 	for stmt.Step() {
-		row := make([]table.Cell, len(t.Columns))
 		for i := range row {
-			class := stmt.ColumnType(i)
-			stored[i][class], row[i] = true, readCell(stmt, i, class)
+			row[i] = columns[i].read(stmt, i)
 		}
-		if err := t.Append(row); err != nil {
+		if err := result.Append(row); err != nil {
 			return err
 		}
 	}
-	for i := range t.Columns {
-		t.Columns[i] = table.Column{Name: stmt.ColumnName(i), Type: stored[i].columnType(strings.ToUpper(stmt.ColumnDeclType(i)))}
-		for _, row := range t.Rows {
-			// SQLite's own functions read only ISO 8601 as a time.
-			if t.Columns[i].Type == table.Time && row[i].Kind != table.Null {
-				if _, ok := table.ParseTime(row[i].Text); !ok {
-					t.Columns[i].Type = table.Text
-				}
-			}
-			if t.Columns[i].Type == table.JSON && row[i].Kind == table.String {
-				row[i].Kind = table.Document
-			}
-		}
+	for i, c := range columns {
+		result.Header.Columns = append(result.Header.Columns, table.Column{Name: stmt.ColumnName(i), Type: c.columnType()})
 	}
-	return stmt.Err()
+	return cmp.Or(stmt.Err(), result.Flush())
 }
 
-func readCell(stmt *sqlite3.Stmt, column int, class sqlite3.Datatype) table.Cell {
-	switch class {
+// column is what is known of a column from its cells so far.
+type column struct {
+	declared    string
+	stored      [sqlite3.NULL + 1]bool // some cell is of the storage class
+	times, json bool
+	text        []byte // of the current cell
+}
+
+func (c *column) read(stmt *sqlite3.Stmt, index int) table.Cell {
+	class, kind := stmt.ColumnType(index), table.Number
+	switch c.stored[class] = true; class {
 	case sqlite3.NULL:
 		return table.Cell{}
 	case sqlite3.INTEGER:
-		return table.Cell{Text: strconv.FormatInt(stmt.ColumnInt64(column), 10), Kind: table.Number}
+		c.text = strconv.AppendInt(c.text[:0], stmt.ColumnInt64(index), 10)
 	case sqlite3.FLOAT:
-		return table.Cell{Text: formatFloat(stmt.ColumnFloat(column)), Kind: table.Number}
+		value := stmt.ColumnFloat(index)
+		if c.text = strconv.AppendFloat(c.text[:0], value, 'f', -1, 64); len(c.text) > 24 {
+			c.text = strconv.AppendFloat(c.text[:0], value, 'g', -1, 64)
+		}
 	case sqlite3.BLOB:
-		return table.Cell{Text: `\x` + hex.EncodeToString(stmt.ColumnRawBlob(column)), Kind: table.String}
+		c.text, kind = hex.AppendEncode(append(c.text[:0], `\x`...), stmt.ColumnRawBlob(index)), table.String
 	default:
-		return table.Cell{Text: stmt.ColumnText(column), Kind: table.String}
+		if c.text, kind = append(c.text[:0], stmt.ColumnRawText(index)...), table.String; c.json {
+			kind = table.Document
+		}
+		// SQLite's own functions read only ISO 8601 as a time.
+		if text := table.Borrow(c.text); c.times && !table.IsPlainTime(text) {
+			_, c.times = table.ParseTime(text)
+		}
 	}
+	return table.Cell{Text: table.Borrow(c.text), Kind: kind}
 }
 
-func formatFloat(value float64) string {
-	if plain := strconv.FormatFloat(value, 'f', -1, 64); len(plain) <= 24 {
-		return plain
-	}
-	return strconv.FormatFloat(value, 'g', -1, 64)
+func says(declared string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(declared, word) })
 }
-
-// storage says which storage classes the cells of a column have.
-type storage [sqlite3.NULL + 1]bool
 
 // columnType goes by what is stored, as SQLite does. The declared type says what that stands for.
-func (s storage) columnType(declared string) table.Type {
-	says := func(words ...string) bool {
-		for _, word := range words {
-			if strings.Contains(declared, word) {
-				return true
-			}
-		}
-		return false
-	}
+func (c column) columnType() table.Type {
+	s := c.stored
 	number, text, blob := s[sqlite3.INTEGER] || s[sqlite3.FLOAT], s[sqlite3.TEXT], s[sqlite3.BLOB]
 	switch {
 	case number && (text || blob), text && blob:
 		return table.Mixed
 	case blob:
 		return table.Bytes
-	case !number && says("DATE", "TIMESTAMP"):
+	case !number && c.times:
 		return table.Time
-	case text && says("JSON"):
+	case text && c.json:
 		return table.JSON
 	case text:
 		return table.Text
-	case says("BOOL"):
+	case says(c.declared, "BOOL"):
 		return table.Bool
-	case s[sqlite3.FLOAT] || !number || says("REAL", "FLOA", "DOUBLE", "NUMERIC", "DECIMAL"):
+	case s[sqlite3.FLOAT] || !number || says(c.declared, "REAL", "FLOA", "DOUBLE", "NUMERIC", "DECIMAL"):
 		return table.Decimal
 	}
 	return table.Integer

@@ -54,7 +54,11 @@ func (s *session) Describe(ctx context.Context, name string) (table.Table, error
 
 var leadingSpace = regexp.MustCompile(`^(\s+|;|--[^\n]*|(?s:/\*.*?\*/))*`)
 
-func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (result table.Table, err error) {
+func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (table.Table, error) {
+	return service.Query(ctx, s, sql, args)
+}
+
+func (s *session) Stream(ctx context.Context, sql string, args []table.Cell, result *table.Spool) error {
 	defer s.conn.SetInterrupt(s.conn.SetInterrupt(ctx))
 	b := binder{args: args}
 	for rest := sql; rest != ""; {
@@ -62,22 +66,22 @@ func (s *session) Query(ctx context.Context, sql string, args []table.Cell) (res
 		stmt, tail, err := s.prepare(rest)
 		if stmt != nil {
 			if err = b.bind(stmt); err == nil {
-				err = readRows(stmt, &result)
+				err = readRows(stmt, result)
 			}
 			_ = stmt.Close()
 		}
 		if ctx.Err() != nil {
-			return result, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		if refused, ok := errors.AsType[*sqlite3.Error](err); ok {
 			prefix := refused.Code().Error() + ": "
-			return result, &service.Refusal{Message: strings.TrimPrefix(refused.Error(), prefix), Offset: start + len(leadingSpace.FindString(rest))}
+			return &service.Refusal{Message: strings.TrimPrefix(refused.Error(), prefix), Offset: start + len(leadingSpace.FindString(rest))}
 		} else if err != nil {
-			return result, err
+			return err
 		}
 		rest = tail
 	}
-	return result, service.CheckArgs(b.taken, len(args))
+	return service.CheckArgs(b.taken, len(args))
 }
 
 // prepare reads the first statement. SQLite copies all the text that it is
