@@ -25,6 +25,9 @@ type site struct {
 	begun    bool // before_all has passed
 	afterAll *spec.Command
 
+	checkouts map[string]string // the folder of each commit
+	built     bool              // it is a checkout, which needs no second build
+
 	roots   []string
 	goldens map[string]bool
 	passed  map[runs.ID]string // the version of each test when it did
@@ -39,6 +42,9 @@ type project struct {
 	record   *runs.Run
 	versions *versions // nil in a workspace of one run
 	err      error     // why its tests cannot run
+
+	revisions map[string]*revision // by name
+	bases     map[*spec.Oracle]base
 }
 
 func (w *Workspace) newProject(p *spec.Project) (*project, error) {
@@ -47,9 +53,9 @@ func (w *Workspace) newProject(p *spec.Project) (*project, error) {
 		if err != nil {
 			return nil, err
 		}
-		w.sites[p.Dir] = &site{bin: bin, roots: []string{p.Dir}, passed: map[runs.ID]string{}}
+		w.sites[p.Dir] = &site{bin: bin, roots: []string{p.Dir}, passed: map[runs.ID]string{}, checkouts: map[string]string{}}
 	}
-	return &project{Project: p, site: w.sites[p.Dir], store: w.cache}, nil
+	return &project{Project: p, site: w.sites[p.Dir], store: w.cache, revisions: map[string]*revision{}, bases: map[*spec.Oracle]base{}}, nil
 }
 
 func (p *project) begin(start *event.Start) (err error) {

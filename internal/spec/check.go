@@ -59,7 +59,7 @@ func (d *decoder) textChecks(p pair) []TextCheck {
 	m := d.object(p.value, "contains", "matches", "golden")
 	var checks []TextCheck
 	if m.has("golden") {
-		checks = append(checks, TextCheck{Pos: m.pair("golden").key.pos(), Golden: d.path(m.get("golden"))})
+		checks = append(checks, TextCheck{Pos: m.pair("golden").key.pos(), Golden: d.atHome(m.get("golden"), d.path)})
 	}
 	for _, item := range d.oneOrMore(m.get("contains")) {
 		checks = append(checks, d.partialCheck(item, Contains))
@@ -87,39 +87,51 @@ func (d *decoder) partialCheck(n node, match Match) TextCheck {
 	return check
 }
 
-// TableCheck compares a result with rows, or with a golden file.
+// TableCheck compares a result with rows, a golden file or an oracle.
 type TableCheck struct {
-	Pos     diag.Pos // of the rows or golden key
+	Pos     diag.Pos // of the key that says which
 	Golden  string
+	Oracle  *Oracle
 	Options table.Options
 
 	rows  rows
 	place place
 }
 
-var tableKeys = []string{"rows", "golden", "columns", "ordered", "tolerance", "ignore"}
+var tableKeys = []string{"rows", "golden", "oracle", "columns", "ordered", "tolerance", "ignore", "key"}
 
-func (d *decoder) tableCheck(expect mapping) *TableCheck {
+func (d *decoder) tableCheck(expect mapping) *TableCheck { return d.tableCheckOf(expect, nil) }
+
+// tableCheckOf is for the output of a command, if run is set.
+func (d *decoder) tableCheckOf(expect mapping, run *Run) *TableCheck {
 	if !slices.ContainsFunc(tableKeys, expect.has) {
 		return nil
 	}
 	mistyped := len(d.faults) > 0 && slices.ContainsFunc(expect.pairs, func(p pair) bool { return !slices.Contains(tableKeys, p.key.Value) })
-	chosen := d.oneOf(expect, mistyped, "a check of a table", "rows", "golden")
+	chosen := d.oneOf(expect, mistyped, "a check of a table", expectationKeys...)
 	if !chosen.key.given() {
 		return nil
 	}
 	check := &TableCheck{Pos: chosen.key.pos(), Options: table.Options{
 		Columns:   d.names(expect.get("columns")),
 		Ignore:    d.names(expect.get("ignore")),
-		Ordered:   d.bool(expect.get("ordered")),
+		Key:       d.names(expect.get("key")),
 		Tolerance: d.tolerance(expect.get("tolerance")),
 	}}
 	if expect.has("columns") && len(check.Options.Columns) == 0 {
 		d.want(expect.get("columns"), "at least one column")
 	}
-	if chosen.key.Value == "golden" {
-		check.Golden = d.path(chosen.value)
-	} else {
+	if ordered := d.follow(expect.get("ordered")); !ordered.isList() {
+		check.Options.Ordered = d.bool(ordered)
+	} else if check.Options.OrderedBy = d.names(ordered); check.Options.OrderedBy == nil {
+		d.want(ordered, "true, or at least one column")
+	}
+	switch chosen.key.Value {
+	case "golden":
+		check.Golden = d.atHome(chosen.value, d.path)
+	case "oracle":
+		check.Oracle = d.oracle(chosen, run)
+	default:
 		check.rows, check.place = d.rows(chosen.value), place{chosen.key.file, chosen.key.Line, chosen.key.Column}
 	}
 	return check

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
@@ -17,38 +18,62 @@ import (
 type Data struct {
 	Name   string
 	Topics []feed.Topic
+	Sets   []*dataset.Set // the same, as tables
 }
 
-var topicKeys = []string{"file", "format", "time", "dates", "fields"}
+var topicKeys = append([]string{"file", "format", "time", "dates", "fields"}, setKeys...)
 
 func (d *decoder) data(p pair) *Data {
-	data := &Data{Name: p.key.Value}
-	if slices.Contains(d.scope.reading, data.Name) {
-		d.fail(p.key.pos(), "the data %q refers to itself", data.Name)
-		return data
+	name := p.key.Value
+	if slices.Contains(d.scope.reading, name) {
+		d.fail(p.key.pos(), "the data %q refers to itself", name)
+		return &Data{Name: name}
 	}
-	d.scope.reading = append(d.scope.reading, data.Name)
+	d.scope.reading = append(d.scope.reading, name)
 	defer func() { d.scope.reading = d.scope.reading[:len(d.scope.reading)-1] }()
+	return d.definedData(p)
+}
 
+func (d *decoder) definedData(p pair) *Data {
+	data := &Data{Name: p.key.Value}
 	if !d.follow(p.value).isMap() {
-		data.Topics = []feed.Topic{d.topic(data.Name, p.value, mapping{})}
+		d.addTopic(data, data.Name, data.Name, p.value, mapping{})
 		return data
 	}
 	m := d.pairs(p.value)
-	known := d.allow(m, append([]string{"files"}, topicKeys...)...)
-	switch chosen := d.oneOf(m, !known, "data", "file", "files"); {
+	if add := m.pair("add"); len(m.pairs) == 1 && add.key.given() {
+		if shared := d.earlier(p); shared.key.given() {
+			data = d.definedData(shared)
+			d.addRows(data, add)
+		} else {
+			d.fail(p.key.pos(), "there is no data %q to add rows to; %s", data.Name, diag.Suggest(data.Name, keysOf(d.scope.outer.data)))
+		}
+		return data
+	}
+	known := d.allow(m, append([]string{"files", "generate", "add"}, topicKeys...)...)
+	switch chosen := d.oneOf(m, !known, "data", "file", "files", "generate"); {
 	case !chosen.key.given():
+	case chosen.key.Value == "generate":
+		d.generated(data, chosen, m)
 	case chosen.key.Value == "file":
-		data.Topics = []feed.Topic{d.topic(data.Name, chosen.value, m)}
+		d.addTopic(data, data.Name, data.Name, chosen.value, m)
 	default:
 		for _, topic := range d.pairs(chosen.value).pairs {
-			data.Topics = append(data.Topics, d.topic(topic.key.Value, topic.value, m))
+			d.addTopic(data, topic.key.Value, data.Name+"_"+topic.key.Value, topic.value, m)
 		}
 		if len(data.Topics) == 0 {
 			d.fail(chosen.key.pos(), "files needs at least one topic and its file")
 		}
 	}
+	if m.has("add") {
+		d.addRows(data, m.pair("add"))
+	}
 	return data
+}
+
+func (d *decoder) addTopic(data *Data, name, inSQL string, n node, shared mapping) {
+	topic := d.topic(name, n, shared)
+	data.Topics, data.Sets = append(data.Topics, topic), append(data.Sets, d.set(inSQL, topic, n, shared))
 }
 
 // topic reads a path, or a mapping whose keys replace those of the whole feed.
@@ -61,7 +86,7 @@ func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
 	get := func(key string) node { return cmp.Or(own.get(key), shared.get(key)) }
 	topic := feed.Topic{
 		Name:  name,
-		Path:  d.existingFile(n),
+		Path:  d.atHome(n, d.existingFile),
 		Time:  d.name(get("time")),
 		Dates: table.DateOrder(d.choice(get("dates"), "order of dates", string(table.DayFirst), string(table.MonthFirst))),
 	}
@@ -93,6 +118,7 @@ func (d *decoder) dataPath(at node, ref Ref) string {
 		return ""
 	}
 	data := d.data(definition)
+	d.need(data)
 	switch i := slices.Index(data.topicNames(), topic); {
 	case named && i >= 0:
 		return data.Topics[i].Path
@@ -115,6 +141,7 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 	if i < 0 {
 		return s
 	}
+	d.need(d.scope.known().data[i])
 	s.Topics = d.topics(d.scope.known().data[i], m.get("topics"))
 	for _, p := range d.pairs(m.get("where")).pairs {
 		condition := feed.Condition{Pos: p.key.pos(), Field: p.key.Value}

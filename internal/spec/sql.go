@@ -18,24 +18,32 @@ type SQL struct {
 }
 
 func (d *decoder) sql(m mapping, step *Step) {
-	sql := &SQL{On: d.database(m)}
+	sql := &SQL{On: d.database(m), Text: d.statement(m.get("sql")), Args: d.args(m)}
 	step.SQL = sql
-	n := m.get("sql")
-	text := d.text(n)
-	if slices.ContainsFunc(text, func(p part) bool { return p.data }) {
-		d.fail(n.pos(), "a reference cannot be part of SQL; write $1 in its place, and list it under args")
-	}
-	if sql.Text = text.Expand(Ref.String); text != nil && strings.TrimSpace(sql.Text) == "" {
-		d.want(n, "SQL")
-	}
-	for _, arg := range d.list(m.get("args")) {
-		sql.Args = append(sql.Args, d.value(arg))
-	}
 	expect := d.expect(m, append([]string{"error"}, tableKeys...)...)
 	sql.Table, sql.Error = d.tableCheck(expect), d.textChecks(expect.pair("error"))
 	if sql.Table != nil && sql.Error != nil {
 		d.fail(sql.Table.Pos, "a statement gives rows or an error, not both")
 	}
+}
+
+func (d *decoder) statement(n node) string {
+	text := d.text(n)
+	if slices.ContainsFunc(text, func(p part) bool { return p.data }) {
+		d.fail(n.pos(), "a reference cannot be part of SQL; write $1 in its place, and list it under args")
+	}
+	sql := text.Expand(Ref.String)
+	if text != nil && strings.TrimSpace(sql) == "" {
+		d.want(n, "SQL")
+	}
+	return sql
+}
+
+func (d *decoder) args(m mapping) (args []Value) {
+	for _, arg := range d.list(m.get("args")) {
+		args = append(args, d.value(arg))
+	}
+	return args
 }
 
 // database returns the service that a sql step acts on.

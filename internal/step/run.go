@@ -1,7 +1,7 @@
 package step
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,73 +12,70 @@ import (
 	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
-	"github.com/seatrial/seatrial/internal/shell"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/table"
 )
 
-// output holds what a program printed: all of it if a check needs that.
-type output interface {
-	io.Writer
-	Bytes() []byte
-}
-
-func newOutput(checked bool) output {
-	if checked {
-		return new(bytes.Buffer)
-	}
-	return new(command.Log)
-}
-
 func (t *Trial) run(ctx context.Context, run *spec.Run) bool {
-	job := command.Job{Command: command.Expand(run.Command, t.Env.Environ, t.Env.Resolve), MaxOutput: t.Test.MaxOutput}
-	stdin, pos, err := t.openInput(run.Stdin)
-	if err != nil {
-		t.abort(pos, err)
-		return false
-	} else if stdin != nil {
-		defer stdin.Close()
-		job.Stdin = stdin
-	}
-	checksStdout := run.Stdout != nil || run.Output != "" || t.step.Save != nil
-	stdout := newOutput(checksStdout)
-	stderr := stdout
-	if checksStdout || run.Stderr != nil {
-		stderr = newOutput(run.Stderr != nil)
-	}
-	job.Stdout, job.Stderr = stdout, stderr
-
-	exit, err := command.Run(ctx, t.Env.Box, job)
-	t.logf("$ %s\n", shell.Join(job.Args...))
-	if _, _ = t.Log.Write(stdout.Bytes()); stderr != stdout {
-		_, _ = t.Log.Write(stderr.Bytes())
+	p := t.newPrinted(run, false)
+	defer p.Close()
+	exit, pos, err := t.execute(ctx, run, p)
+	if err == nil {
+		defer t.notePrinted(run, p, exit.Code)
 	}
 	switch {
+	case pos != diag.Pos{}:
+		t.abort(pos, err)
+		return false
 	case err != nil:
-		t.cutShort(run.Program, err, lastWords(stdout, stderr))
+		t.cutShort(run.Program, err, p.lastWords())
 		return false
 	case run.Exit == nil && exit.Code != 0:
-		t.fail(t.step.Pos, run.Program+" "+exit.String(), "want exit 0", lastWords(stdout, stderr))
+		t.fail(t.step.Pos, run.Program+" "+exit.String(), "want exit 0", p.lastWords())
 		return false
 	case run.Exit != nil && exit.Code != run.Exit.Code:
-		t.fail(run.Exit.Pos, run.Program+" "+exit.String(), fmt.Sprint("want exit ", run.Exit.Code), lastWords(stdout, stderr))
+		t.fail(run.Exit.Pos, run.Program+" "+exit.String(), fmt.Sprint("want exit ", run.Exit.Code), p.lastWords())
 	}
-	t.checkText("stdout", run.Stdout, stdout.Bytes())
-	t.checkText("stderr", run.Stderr, stderr.Bytes())
-	got := result{text: stdout.Bytes()}
+	var got result
+	if run.Stdout != nil || run.Oracle != nil || savesText(t.step) {
+		got.text = t.whole(p.stdout)
+		t.checkText(Stdout, run.Stdout, got.text)
+	}
+	if run.Stderr != nil {
+		t.checkText(Stderr, run.Stderr, t.whole(p.stderr))
+	}
 	if run.Output != "" {
-		got.table = t.checkOutput(ctx, run, got.text)
+		if got.rows = t.checkOutput(ctx, run, p); got.rows == nil {
+			return t.Notes == nil && t.step.Save == nil
+		}
+	}
+	switch {
+	case t.onlyNotes():
+	case run.Comparer != nil:
+		t.compareBy(ctx, run, p)
+	case run.Oracle != nil:
+		t.checkTextOracle(ctx, run.Oracle, got.text)
 	}
 	return t.save(got)
 }
 
-// lastWords is the end of what a program printed, on stderr if it printed anything there.
-func lastWords(stdout, stderr output) string {
-	text := stderr.Bytes()
-	if len(bytes.TrimSpace(text)) == 0 {
-		text = stdout.Bytes()
+func (t *Trial) whole(buffer *table.Buffer) []byte {
+	text, err := buffer.Tail(buffer.Size())
+	if err != nil {
+		t.abort(t.step.Pos, err)
 	}
-	return command.LastLines(text, 20)
+	return text
+}
+
+func (t *Trial) notePrinted(run *spec.Run, p *printed, code int) {
+	if t.Notes == nil {
+		return
+	}
+	t.noteText(Outcome, fmt.Sprintln("exit", code))
+	if run.Output == "" || run.File != nil {
+		t.noteBuffer(Stdout, p.stdout)
+	}
+	t.noteBuffer(Stderr, p.stderr)
 }
 
 // openInput returns nil for a command with no input.
@@ -100,28 +97,52 @@ func (t *Trial) openInput(input spec.Input) (io.ReadCloser, diag.Pos, error) {
 	return nil, t.step.Pos, nil
 }
 
-func (t *Trial) checkOutput(ctx context.Context, run *spec.Run, stdout []byte) table.Table {
-	text := bytes.TrimPrefix(stdout, []byte("\uFEFF"))
-	got, err := table.Read(record.NewReader(bytes.NewReader(text), "stdout", run.Output), run.Output)
-	if fault, ok := errors.AsType[*diag.Error](err); ok {
-		t.fail(t.step.Pos, "stdout is not "+strings.ToUpper(string(run.Output)), fmt.Sprintf("line %d: %v", fault.Pos.Line, fault.Err), excerpt(text, fault.Pos.Line))
-	} else if err != nil {
-		t.abort(t.step.Pos, err)
-	} else if check := run.Table; check != nil && run.Output != record.JSONL && got.Columns == nil && (check.Golden != "" || check.Options.Columns != nil) {
+// checkOutput returns nil if the output is no table.
+func (t *Trial) checkOutput(ctx context.Context, run *spec.Run, p *printed) table.Source {
+	got, err := p.table(run)
+	switch check := run.Table; {
+	case err != nil:
+	case check == nil && t.Notes != nil:
+		err = t.noteRows(ctx, Result, got, table.Options{})
+	case check == nil:
+		err = table.Each(ctx, got, func([]table.Cell) error { return nil })
+	case run.Output != record.JSONL && got.Head().Columns == nil && (check.Golden != "" || check.Options.Columns != nil) && t.Notes == nil:
 		t.fail(check.Pos, "stdout is empty", "want at least a header", "")
-	} else if run.Table != nil {
-		t.checkTable(ctx, run.Table, got, run.Output)
+	default:
+		err = t.checkRows(ctx, check, got, run.Output)
 	}
-	return got
+	if err == nil {
+		return got
+	}
+	format := strings.ToUpper(string(run.Output))
+	if fault, ok := errors.AsType[*diag.Error](err); ok {
+		t.fail(t.step.Pos, fault.Pos.File+" is not "+format, fmt.Sprintf("line %d: %v", fault.Pos.Line, fault.Err), p.excerpt(fault.Pos))
+	} else if _, ok := errors.AsType[notWritten](err); ok {
+		t.fail(t.step.Pos, err.Error(), "", p.lastWords())
+	} else {
+		t.cutShort("reading the output", err, "")
+	}
+	return nil
 }
 
-// excerpt returns the few lines that end with the given one.
-func excerpt(text []byte, last int) string {
-	end := 0
-	for line := range bytes.Lines(text) {
-		if end, last = end+len(line), last-1; last <= 0 {
-			break
+// excerpt returns the few lines of standard output that end at a place.
+func (p *printed) excerpt(pos diag.Pos) string {
+	const shown = 3
+	if pos.File != Stdout {
+		return ""
+	}
+	stored, err := p.stdout.Open()
+	if err != nil {
+		return ""
+	}
+	defer stored.Close()
+	var text []byte
+	lines := bufio.NewScanner(stored)
+	lines.Buffer(nil, record.MaxSize)
+	for number := 1; number <= pos.Line && lines.Scan(); number++ {
+		if number >= pos.Line-shown {
+			text = append(append(text, lines.Bytes()...), '\n')
 		}
 	}
-	return command.LastLines(text[:end], 3)
+	return command.LastLines(text, shown)
 }

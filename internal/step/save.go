@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
@@ -17,7 +18,12 @@ import (
 type result struct {
 	text    []byte
 	headers http.Header
-	table   table.Table
+	rows    table.Source
+}
+
+// savesText reports whether a step saves more than the cells of its table.
+func savesText(step *spec.Step) bool {
+	return slices.ContainsFunc(step.Save, func(save spec.Save) bool { return save.Column == "" })
 }
 
 // save reports whether it found every value, without which the steps after it cannot run.
@@ -67,12 +73,18 @@ func (r result) find(save spec.Save) (string, error) {
 }
 
 func (r result) cell(name string) (string, error) {
-	found := record.Find(r.table.Names(), name)
+	const counted = 1000
+	t, all, err := table.First(r.rows, counted)
+	found := record.Find(t.Names(), name)
 	switch {
+	case err != nil:
+		return "", err
 	case len(found) == 0:
-		return "", fmt.Errorf("the result has no column %q; %s", name, diag.Suggest(name, r.table.Names()))
-	case len(r.table.Rows) != 1:
-		return "", fmt.Errorf("want 1 row, got %d", len(r.table.Rows))
+		return "", fmt.Errorf("the result has no column %q; %s", name, diag.Suggest(name, t.Names()))
+	case !all:
+		return "", fmt.Errorf("want 1 row, got more than %d", len(t.Rows))
+	case len(t.Rows) != 1:
+		return "", fmt.Errorf("want 1 row, got %d", len(t.Rows))
 	}
-	return r.table.Columns[found[0]].JSON(r.table.Rows[0][found[0]]), nil
+	return t.Columns[found[0]].JSON(t.Rows[0][found[0]]), nil
 }

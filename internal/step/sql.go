@@ -16,39 +16,51 @@ import (
 
 func (t *Trial) sql(ctx context.Context, sql *spec.SQL) bool {
 	t.logf("%s> %s\n", sql.On, strings.TrimSpace(sql.Text))
-	got, err := t.query(ctx, sql)
+	got := table.NewSpool(t.scratch())
+	got.Limit = t.Test.MaxOutput
+	defer got.Close()
+	err := t.query(ctx, sql, got)
 	refusal, refused := errors.AsType[*service.Refusal](err)
+	if refused {
+		t.noteText(Outcome, refusal.Error()+"\n")
+	} else if t.noteText(Outcome, "no error\n"); err == nil && sql.Table == nil && len(got.Header.Columns) > 0 {
+		err = t.noteRows(ctx, Result, got, table.Options{})
+	}
 	switch {
 	case refused && sql.Error != nil:
 		t.checkRefusal(sql.Error, refusal)
 	case refused:
 		t.logf("%v\n", refusal)
 		t.fail(t.step.Pos, "the SQL failed", "", strings.TrimSpace(refusal.Error()+"\n\n"+pointAt(sql.Text, refusal.Offset)))
-		return sql.Table != nil && t.step.Save == nil // then it was a check
+		return sql.Table != nil && t.step.Save == nil && t.Notes == nil // then it was a check
 	case err != nil:
 		t.Env.Service(sql.On).Disconnect()
 		t.cutShort("the SQL", cmp.Or(context.Cause(ctx), err), "")
 		return false
 	case sql.Error != nil:
 		t.fail(sql.Error[0].Pos, "the SQL did not fail", "want an error", "")
-	case sql.Table != nil && len(got.Columns) == 0:
+	case sql.Table != nil && len(got.Header.Columns) == 0:
 		t.fail(sql.Table.Pos, "the SQL returns no result", "there is nothing to compare this with; use SELECT or RETURNING", "")
 	case sql.Table != nil:
 		t.checkTable(ctx, sql.Table, got, record.CSV)
 	}
-	return t.save(result{table: got})
+	return t.save(result{rows: got})
 }
 
-func (t *Trial) query(ctx context.Context, sql *spec.SQL) (table.Table, error) {
+func (t *Trial) query(ctx context.Context, sql *spec.SQL, result *table.Spool) error {
 	session, err := t.Env.Service(sql.On).Session(ctx)
 	if err != nil {
-		return table.Table{}, err
+		return err
 	}
-	args := make([]table.Cell, len(sql.Args))
-	for i, arg := range sql.Args {
-		args[i] = arg.Cell(t.Env.Resolve)
+	return session.Stream(ctx, sql.Text, t.cells(sql.Args), result)
+}
+
+func (t *Trial) cells(args []spec.Value) []table.Cell {
+	cells := make([]table.Cell, len(args))
+	for i, arg := range args {
+		cells[i] = arg.Cell(t.Env.Resolve)
 	}
-	return session.Query(ctx, sql.Text, args)
+	return cells
 }
 
 // checkRefusal takes the SQLSTATE in place of the whole message.
