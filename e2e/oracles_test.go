@@ -78,7 +78,7 @@ const ledger = `
 -- book.awk --
 BEGIN {
 	"date +%s%N" | getline now
-	srand(substr(now, 11))
+	srand(substr(now, 11) + 0)
 	print "id,account,cents,booked"
 	for (n = 1; n <= 1000000; n++)
 		printf "%08x-%08x,%d,%d,%s.%06d\n", rand() * 2^31, rand() * 2^31, n % 5000, n * 7919 % 100003, substr(now, 1, 12), n - 1

@@ -38,6 +38,8 @@ type Set struct {
 	// A set that adds rows has those of Base, and then Added.
 	Base  *Set
 	Added []Row
+
+	spaced bool
 }
 
 // Declared is the type that the user gives a column.

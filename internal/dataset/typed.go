@@ -19,6 +19,7 @@ import (
 // Schema is what a pass over a set finds.
 type Schema struct {
 	Columns []Column
+	Habits  Habits
 	Count   int // of the rows, without those that were added
 }
 
@@ -72,6 +73,7 @@ func (s *Set) Open(ctx context.Context, store *cache.Cache) (*Typed, error) {
 	if err := t.openRecords(); err != nil {
 		return nil, err
 	}
+	t.shared.adopt(t.Habits)
 	return t, t.readAdded()
 }
 
@@ -86,27 +88,8 @@ func (t *Typed) openRecords() (err error) {
 	if t.records, err = file.Records(); err != nil {
 		return err
 	}
-	// Those who write 1,5 save their fields with a semicolon.
-	if t.Separator = t.records.Separator; t.Separator == ';' && s.Decimal == "" && writesCommas(t.records) {
-		s.Decimal = Comma
-	}
+	t.Separator = t.records.Separator
 	return nil
-}
-
-// writesCommas reports whether the first rows have a number that can only have a decimal comma, and none with a decimal point.
-func writesCommas(records *table.Records) (commas bool) {
-	sample, _, _ := table.First(records, 1000)
-	for _, row := range sample.Rows {
-		for _, cell := range row {
-			text := strings.TrimSpace(cell.Text)
-			comma, point := groupedPattern[Comma].MatchString(text), groupedPattern[Point].MatchString(text) || table.IsNumber(text)
-			if point && !comma {
-				return false
-			}
-			commas = commas || comma && !point
-		}
-	}
-	return commas
 }
 
 func (t *Typed) findSchema(ctx context.Context, store *cache.Cache) error {
@@ -151,6 +134,8 @@ func (t *Typed) findSchema(ctx context.Context, store *cache.Cache) error {
 		}
 		t.Columns[index].Type = declared.Type
 	}
+	t.Habits = habitsOf(t.records)
+	s.adopt(t.Habits)
 	return t.survey(ctx)
 }
 

@@ -70,8 +70,10 @@ var errType = errors.New("wrong type")
 func (s *Set) read(t Type, cell table.Cell) (table.Cell, error) {
 	text := strings.TrimSpace(cell.Text)
 	switch {
-	case s.isNull(cell) || t != Text && t != JSON && missing(text):
+	case s.isNull(cell) || t != Text && t != JSON && missing(text) || s.spaced && cell.Text == " ":
 		return table.Cell{}, nil
+	case t == Text && s.spaced && cell.Kind == table.Bare:
+		return table.Cell{Text: text, Kind: table.String}, nil
 	case t == Text:
 		return table.Cell{Text: cell.Text, Kind: table.String}, nil
 	case t == JSON:
@@ -143,6 +145,9 @@ var (
 
 // readNumber returns a number as JSON writes it.
 func (s *Set) readNumber(text string) (string, bool) {
+	if strings.HasPrefix(text, "−") {
+		text = "-" + strings.TrimPrefix(text, "−")
+	}
 	if s.Decimal != Comma && table.IsNumber(text) {
 		return text, true
 	} else if !mayBeNumber(text) {

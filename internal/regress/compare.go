@@ -37,7 +37,7 @@ func (d *diff) compare(ctx context.Context, runs []*runner.Observation, notes []
 		return f, err
 	}
 	options := table.Options{Ordered: notes[0].Options.Ordered, OrderedBy: notes[0].Options.OrderedBy, Tolerance: notes[0].Options.Tolerance, Key: notes[0].Options.Key}
-	n, err := d.learn(ctx, sources[1:])
+	n, err := d.learn(ctx, sources[1:], options.Tolerance)
 	if err != nil {
 		return f, err
 	}

@@ -34,16 +34,17 @@ func setOf(letters string) (set [256]bool) {
 type masker struct {
 	*noise
 	used   []int32 // of each quota
-	gather bool    // it lists every word in found, and masks none
-	found  []uint64
 	masked int
+
+	// Instead of masking, it may list the words, or sum them for each place in a cell.
+	found, sums []uint64
 }
 
 func (n *noise) newMasker() *masker { return &masker{noise: n, used: make([]int32, len(n.counts))} }
 
 // keeps reports whether a word is stable, given a hash of it and its place.
 func (m *masker) keeps(word uint64) bool {
-	if m.gather {
+	if m.found != nil {
 		m.found = append(m.found, word)
 		return true
 	}
@@ -56,7 +57,7 @@ func (m *masker) keeps(word uint64) bool {
 }
 
 // mask returns a hash of a cell in which all words that are not stable are the same.
-func (m *masker) mask(row uint64, column noisyColumn, cell table.Cell) uint64 {
+func (m *masker) mask(row uint64, column *noisyColumn, cell table.Cell) uint64 {
 	place, hash := mix(row, uint64(column.index)), uint64(cell.Kind)
 	switch {
 	case column.grain == wholeColumn:
@@ -69,7 +70,7 @@ func (m *masker) mask(row uint64, column noisyColumn, cell table.Cell) uint64 {
 		return 0
 	}
 	isSeparator := &separators[column.grain]
-	for text := cell.Text; text != ""; {
+	for text, number := cell.Text, 0; text != ""; {
 		end := 0
 		for end < len(text) && !isSeparator[text[end]] {
 			end++
@@ -79,10 +80,14 @@ func (m *masker) mask(row uint64, column noisyColumn, cell table.Cell) uint64 {
 			continue
 		}
 		word := maphash.String(seed, text[:end])
-		if place++; !m.keeps(mix(place, word)) {
+		switch placed := mix(place+uint64(number), word); {
+		case m.sums != nil:
+			m.sums[min(number, steadyWords)] += placed
+		case number < steadyWords && column.steady[number]:
+		case !m.keeps(placed):
 			word = 256
 		}
-		hash, text = mix(hash, word), text[end:]
+		hash, text, number = mix(hash, word), text[end:], number+1
 	}
 	return hash
 }
@@ -90,6 +95,9 @@ func (m *masker) mask(row uint64, column noisyColumn, cell table.Cell) uint64 {
 // learnWords finds the stable words, and coarsens each column until they explain all that varies in it.
 func (n *noise) learnWords(ctx context.Context, bases []table.Source) error {
 	for len(n.noisy) > 0 {
+		if err := n.findSteadyWords(ctx, bases); err != nil {
+			return err
+		}
 		if err := n.gatherWords(ctx, bases); err != nil {
 			return err
 		}
@@ -100,8 +108,8 @@ func (n *noise) learnWords(ctx context.Context, bases []table.Source) error {
 			return func(row []table.Cell, sums []uint64) {
 				known := n.hashColumns(row, n.stable)
 				whole := known
-				for i, column := range n.noisy {
-					before := m.masked
+				for i := range n.noisy {
+					column, before := &n.noisy[i], m.masked
 					hash := m.mask(known, column, row[column.index])
 					sums[i], sums[width+i], whole = sums[i]+mix(known, hash), sums[width+i]+uint64(min(m.masked-before, 1)), mix(whole, hash)
 				}
@@ -128,13 +136,33 @@ func (n *noise) learnWords(ctx context.Context, bases []table.Source) error {
 	return nil
 }
 
+func (n *noise) findSteadyWords(ctx context.Context, bases []table.Source) error {
+	const width = steadyWords + 1
+	same, _, err := agree(ctx, bases, len(n.noisy)*width, func() func([]table.Cell, []uint64) {
+		m := &masker{noise: n}
+		return func(row []table.Cell, sums []uint64) {
+			known := n.hashColumns(row, n.stable)
+			for i := range n.noisy {
+				if column := &n.noisy[i]; column.grain < wholeCells {
+					m.sums = sums[i*width:]
+					m.mask(known, column, row[column.index])
+				}
+			}
+		}
+	})
+	for i := range n.noisy {
+		copy(n.noisy[i].steady[:], same[i*width:])
+	}
+	return err
+}
+
 func (n *noise) gatherWords(ctx context.Context, bases []table.Source) error {
 	lists, err := onEach(bases, func(source table.Source) ([]uint64, error) {
-		m := &masker{noise: n, gather: true, found: make([]uint64, 0, n.rows*len(n.noisy))}
+		m := &masker{noise: n, found: make([]uint64, 0, n.rows*len(n.noisy))}
 		err := table.Each(ctx, source, func(row []table.Cell) error {
 			known := n.hashColumns(row, n.stable)
-			for _, column := range n.noisy {
-				m.mask(known, column, row[column.index])
+			for i := range n.noisy {
+				m.mask(known, &n.noisy[i], row[n.noisy[i].index])
 			}
 			return nil
 		})
@@ -166,7 +194,8 @@ func (n *noise) masked(source table.Source, head table.Table) table.Source {
 			known := n.hashColumns(from, n.stable)
 			changed := n.changed[known]
 			text = text[:0]
-			for _, column := range n.noisy {
+			for i := range n.noisy {
+				column := &n.noisy[i]
 				cell, start, hash := from[column.index], len(text), uint64(0)
 				if !changed {
 					hash = m.mask(known, column, cell)

@@ -33,10 +33,15 @@ type noise struct {
 	changed map[uint64]bool  // the rows, by their stable columns, of which the working tree has another number
 }
 
+// steadyWords is how many words of a cell are first looked at for all rows at once.
+const steadyWords = 8
+
 type noisyColumn struct {
 	index int
 	grain grain
 	cells int // that are masked, at least in part
+
+	steady [steadyWords]bool // every row's word at this place is stable, as the date of a time often is
 }
 
 var seed = maphash.MakeSeed()
@@ -87,7 +92,7 @@ func agree(ctx context.Context, sources []table.Source, count int, start func() 
 	return same, all[0], err
 }
 
-func (d *diff) learn(ctx context.Context, bases []table.Source) (*noise, error) {
+func (d *diff) learn(ctx context.Context, bases []table.Source, given table.Tolerance) (*noise, error) {
 	n := &noise{columns: bases[0].Head().Columns}
 	width := len(n.columns)
 	same, sums, err := agree(ctx, bases, width+2, func() func([]table.Cell, []uint64) {
@@ -119,7 +124,9 @@ func (d *diff) learn(ctx context.Context, bases []table.Source) (*noise, error) 
 	for i := range width {
 		if slices.Contains(n.stable, i) {
 			continue
-		} else if d.jitters(ctx, n, bases, i) {
+		} else if d.within(ctx, n, bases, i, given.Of(n.columns[i].Name)) {
+			continue
+		} else if d.within(ctx, n, bases, i, table.Tolerance{Default: table.Margin{Relative: jitter}}) {
 			n.jittery = append(n.jittery, i)
 		} else {
 			n.noisy = append(n.noisy, noisyColumn{index: i})
@@ -158,15 +165,16 @@ func (n *noise) keepJointlyStable(ctx context.Context, bases []table.Source) err
 // Floats that are added in another order differ by less than jitter. They are then compared to within jitterAllowed.
 const jitter, jitterAllowed = "1e-12", "1e-9"
 
-func (d *diff) jitters(ctx context.Context, n *noise, bases []table.Source, index int) bool {
+// within reports whether a tolerance explains all that varies in a column.
+func (d *diff) within(ctx context.Context, n *noise, bases []table.Source, index int, tolerance table.Tolerance) bool {
 	first, _, _ := table.First(bases[0], 100)
-	if !slices.ContainsFunc(first.Rows, func(row []table.Cell) bool {
+	fractions := slices.ContainsFunc(first.Rows, func(row []table.Cell) bool {
 		return table.IsNumber(row[index].Text) && strings.Contains(row[index].Text, ".")
-	}) {
+	})
+	if tolerance.Named == nil && !tolerance.Default.OfTime && (!fractions || tolerance.Default == table.Margin{}) {
 		return false
 	}
-	columns := append([]int{index}, n.stable...)
-	options := table.Options{Scratch: d.Scratch, Tolerance: table.Tolerance{Named: []table.NamedMargin{{Column: n.columns[index].Name, Margin: table.Margin{Relative: jitter}}}}}
+	columns, options := append([]int{index}, n.stable...), table.Options{Scratch: d.Scratch, Tolerance: tolerance}
 	return !slices.ContainsFunc(bases[1:], func(other table.Source) bool {
 		diff, err := table.Compare(ctx, table.Pick(bases[0], columns), table.Pick(other, columns), options)
 		return err != nil || !diff.Equal()
@@ -220,9 +228,7 @@ func (n *noise) adapt(options table.Options, today table.Source) (table.Options,
 	}
 	named := slices.DeleteFunc(slices.Clone(options.Tolerance.Named), func(m table.NamedMargin) bool { return !usable(m.Column) })
 	for _, i := range n.jittery {
-		if !tolerant {
-			named = slices.Insert(named, 0, table.NamedMargin{Column: n.columns[i].Name, Margin: table.Margin{Relative: jitterAllowed}})
-		}
+		named = append(named, table.NamedMargin{Column: n.columns[i].Name, Margin: table.Margin{Relative: jitterAllowed}})
 	}
 	// Without a tolerance, even 1.5 for 1.50 is a change.
 	exact := table.Text

@@ -44,13 +44,13 @@ func (d *diff) compareText(ctx context.Context, runs []*runner.Observation, note
 		placed[i], counts = relocated(rows, runs[i]), append(counts, rows.Count)
 		loose[i] = loosened(placed[i])
 	}
-	n, err := d.learn(ctx, placed[1:])
+	n, err := d.learn(ctx, placed[1:], table.Tolerance{})
 	if err != nil {
 		return f, err
 	}
 	// If the order varies, place by place everything looks like noise. And after an added line, every place has moved.
 	if moved := unit == "line" && counts[0] != counts[1]; n.words > 0 || moved {
-		anywhere, err := d.learn(ctx, loose[1:])
+		anywhere, err := d.learn(ctx, loose[1:], table.Tolerance{})
 		if err != nil {
 			return f, err
 		}

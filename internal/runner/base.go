@@ -110,9 +110,11 @@ func (r *run) readyOracles(ctx context.Context, tests []*spec.Test) error {
 	r.emit(nil, event.Event{Phase: "running the base"})
 	seen, err := r.observe(ctx, subjects, nil)
 	for i := range seen {
+		p := r.projects[askers[i].Project]
+		p.observed = append(p.observed, seen[i])
 		for _, index := range asked[i] {
 			o := askers[i].Steps[index].Oracle()
-			r.projects[askers[i].Project].bases[o] = base{seen[i], o.Revision + o.Binary, index}
+			p.bases[o] = base{seen[i], o.Revision + o.Binary, index}
 		}
 	}
 	return err

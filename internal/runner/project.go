@@ -27,6 +27,7 @@ type site struct {
 
 	checkouts map[string]string // the folder of each commit
 	built     bool              // it is a checkout, which needs no second build
+	observed  []*Observation    // by the last run's base oracles
 
 	roots   []string
 	goldens map[string]bool
@@ -55,6 +56,10 @@ func (w *Workspace) newProject(p *spec.Project) (*project, error) {
 		}
 		w.sites[p.Dir] = &site{bin: bin, roots: []string{p.Dir}, passed: map[runs.ID]string{}, checkouts: map[string]string{}}
 	}
+	for _, o := range w.sites[p.Dir].observed {
+		o.Close()
+	}
+	w.sites[p.Dir].observed = nil
 	return &project{Project: p, site: w.sites[p.Dir], store: w.cache, revisions: map[string]*revision{}, bases: map[*spec.Oracle]base{}}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/checkout"
@@ -68,7 +69,7 @@ func (r *run) checkOut(ctx context.Context, found checkout.Revision) (string, er
 	if err := found.Into(ctx, dir); err != nil {
 		return "", err
 	}
-	return dir, nil
+	return filepath.EvalSymlinks(dir) // as programs will print it
 }
 
 // pin points each service that names a revision at its checkout. from is the checkout that the tests are in, if any.

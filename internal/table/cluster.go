@@ -9,27 +9,37 @@ var errDense = errors.New("too many rows are within the tolerance of each other 
 
 // cluster is rows of one group, with no gap in the pivot that is wider than its tolerance.
 type cluster struct {
-	rows   [2][][]Cell
-	places [2][]place
-	text   []byte
-	cells  []Cell
-	size   int
+	encoded [2][][]byte
+	places  [2][]place
+	text    []byte
+	size    int
 }
 
 func (c *cluster) add(side int, at place, encoded []byte) {
-	const perRow, perCell = 200, 32
-	text, cells := len(c.text), len(c.cells)
+	const perRow = 400 // what matching it takes
 	c.text = append(c.text, encoded...)
-	c.cells = decodeRow(c.cells, c.text[text:])
-	c.rows[side], c.places[side] = append(c.rows[side], c.cells[cells:]), append(c.places[side], at)
-	c.size += perRow + len(encoded) + perCell*(len(c.cells)-cells)
+	c.encoded[side], c.places[side] = append(c.encoded[side], c.text[len(c.text)-len(encoded):]), append(c.places[side], at)
+	c.size += perRow + 4*len(encoded)
 }
 
 func (c *cluster) reset() {
-	for side := range c.rows {
-		c.rows[side], c.places[side] = c.rows[side][:0], c.places[side][:0]
+	for side := range c.encoded {
+		c.encoded[side], c.places[side] = c.encoded[side][:0], c.places[side][:0]
 	}
-	c.text, c.cells, c.size = c.text[:0], c.cells[:0], 0
+	c.text, c.size = c.text[:0], 0
+}
+
+// decode returns rows that are valid until it is called again.
+func (p *pairing) decode() (wants, gots [][]Cell) {
+	p.row = p.row[:0]
+	for side, all := range p.cluster.encoded {
+		p.rows[side] = p.rows[side][:0]
+		for _, encoded := range all {
+			p.row = decodeRow(p.row, encoded)
+			p.rows[side] = append(p.rows[side], p.row[len(p.row)-len(p.columns):])
+		}
+	}
+	return p.rows[wanted], p.rows[found]
 }
 
 // pairClusters pairs a group's rows, in the order of the pivot. A cluster that
@@ -40,7 +50,7 @@ func (p *pairing) pairClusters(group uint64) error {
 	for {
 		side, next := wanted, p.merged[wanted].in(group)
 		// Rows that tie come from each side in turn.
-		behind := len(p.cluster.rows[found]) < len(p.cluster.rows[wanted])
+		behind := len(p.cluster.places[found]) < len(p.cluster.places[wanted])
 		if got := p.merged[found].in(group); next == nil || got != nil && (got.value < next.value || got.value == next.value && behind) {
 			side, next = found, got
 		}
@@ -64,15 +74,34 @@ func (p *pairing) pairClusters(group uint64) error {
 	}
 }
 
+// pairsInTurn reports whether each row is near the one that has its rank on the other side, as in most results that are right.
+func (p *pairing) pairsInTurn() bool {
+	places := &p.cluster.places
+	if len(places[wanted]) != len(places[found]) {
+		return false
+	}
+	sure := len(p.tolerant) == 1
+	for i := 0; sure && i < len(places[wanted]); i++ {
+		sure = p.margins[p.pivot].surelyCovers(places[wanted][i].value, places[found][i].value)
+	}
+	if sure {
+		return true
+	}
+	wants, gots := p.decode()
+	return slices.EqualFunc(wants, gots, p.near)
+}
+
 // settle pairs the rows of the cluster, and empties it of all but those left over that stay.
 func (p *pairing) settle(stays func(place) bool) {
 	c := &p.cluster
-	wants, gots := c.rows[wanted], c.rows[found]
-	if len(wants) == 1 && len(gots) == 1 && p.near(wants[0], gots[0]) {
-		p.findings.pair(c.places[wanted][0].number, c.places[found][0].number)
+	if p.pairsInTurn() {
+		for i, at := range c.places[wanted] {
+			p.findings.pair(at.number, c.places[found][i].number)
+		}
 		c.reset()
 		return
 	}
+	wants, gots := p.decode()
 	paired := [2][]bool{make([]bool, len(wants)), make([]bool, len(gots))}
 	p.pairNear(wants, gots, func(want, got int) {
 		p.findings.pair(c.places[wanted][want].number, c.places[found][got].number)
@@ -80,14 +109,14 @@ func (p *pairing) settle(stays func(place) bool) {
 	})
 	var rest cluster
 	example := slices.Index(paired[wanted], true)
-	for side, rows := range c.rows {
+	for side, rows := range p.rows {
 		for i, row := range rows {
 			switch at := c.places[side][i]; {
 			case paired[side][i]:
 			case stays != nil && stays(at):
-				rest.add(side, at, appendRow(nil, nil, row)[frameHead:])
+				rest.add(side, at, c.encoded[side][i])
 			default:
-				p.findings.alone(side, at.number, row, side == found && example >= 0 && p.near(wants[example], row))
+				p.alone(side, at.number, row, side == found && example >= 0 && p.near(wants[example], row))
 			}
 		}
 	}

@@ -26,7 +26,7 @@ type Options struct {
 
 const (
 	// memoryBudget is about what a comparison holds of both sides' rows.
-	memoryBudget = 64 << 20
+	memoryBudget = 48 << 20
 
 	// fewRows suggest the types of columns. Results that have no more are compared whole.
 	fewRows = 1000
@@ -62,6 +62,8 @@ type comparison struct {
 	margins  []*margin // for each column; nil where it is exact
 	tolerant []int     // the columns that have one
 	counted  []int     // the columns that equality looks at
+	pivot    int       // the column with a tolerance to sort by, or [None]
+	sorters  [2]*sorter
 }
 
 // Compare reports how got differs from want. Of two [Table] values, or of two
@@ -69,6 +71,11 @@ type comparison struct {
 func Compare(ctx context.Context, want, got Source, options Options) (Diff, error) {
 	c := &comparison{ctx: ctx, Options: options, sides: [2]Source{want, got}}
 	diff, err := c.run()
+	for _, s := range c.sorters {
+		if s != nil {
+			s.disk.Close()
+		}
+	}
 	return diff, cmp.Or(context.Cause(ctx), err)
 }
 
@@ -172,15 +179,30 @@ func (c *comparison) onBoth(work func(side int) error) error {
 // seed is new in every process, so no data can be unlucky twice. No diff depends on it.
 var seed = maphash.MakeSeed()
 
-// appendRowKey appends what two rows must have in common to be equal: all of
-// it, but for the numbers that a tolerance covers.
-func (c *comparison) appendRowKey(key []byte, row []Cell) []byte {
+// appendRowKey appends what two rows must have in common to be equal: all of it,
+// but for the numbers that a tolerance covers. It adds to seen, if that is set.
+func (c *comparison) appendRowKey(key []byte, row []Cell, seen []traits) []byte {
 	for _, i := range c.counted {
-		start := len(key)
-		if m := c.margins[i]; m != nil && m.applies(row[i]) {
+		start, cell, column, m := len(key), row[i], &c.columns[i], c.margins[i]
+		// Most numbers are plain, and are read once for all purposes.
+		point, plain := 0, false
+		if (column.Type == Integer || column.Type == Decimal) && !column.Array {
+			point, plain = plainNumber(cell.Text)
+		}
+		if seen != nil && plain {
+			seen[i].addNumber(cell.Kind, point == len(cell.Text))
+		} else if seen != nil {
+			seen[i].add(cell)
+		}
+		switch {
+		case m != nil && (plain || m.applies(cell)):
 			key = append(key, '~')
-		} else {
-			key = c.columns[i].appendKey(key, row[i])
+		case plain:
+			key = appendPlain(append(key, '='), cell.Text, point)
+		case column.Type == Text && !column.Array && cell.Kind != Null:
+			key = append(append(key, '='), cell.Text...)
+		default:
+			key = column.appendKey(key, cell)
 		}
 		key = binary.LittleEndian.AppendUint32(key, uint32(len(key)-start))
 	}

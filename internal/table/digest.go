@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Rows fall into buckets by the top bits of their group.
-const bucketBits = 16
+// Rows fall into buckets by the top bits of their group. More would not fit the processor's cache.
+const bucketBits = 11
 
 // digest is what one pass learns of a side. Where two digests agree, the rows need no second look.
 type digest struct {
@@ -22,19 +22,15 @@ type digest struct {
 // changes one, the pass is made again.
 func (c *comparison) settleTypes() (digests [2]digest, err error) {
 	declared := c.samples[found].Columns
-	var open []int
-	for i, column := range declared {
-		if column.Type == Untyped {
-			open = append(open, i)
-		}
-	}
 	for side, sample := range c.samples {
-		digests[side] = digest{rows: len(sample.Rows), traits: traitsOf(sample, len(declared), open)}
+		digests[side] = digest{rows: len(sample.Rows), traits: traitsOf(sample, declared)}
 	}
 	for passed := c.whole; ; passed = true {
 		columns := slices.Clone(declared)
-		for _, i := range open {
-			columns[i].Type, columns[i].Array = inferType(c.samples[wanted].Columns[i], digests[wanted].traits[i], digests[found].traits[i])
+		for i, column := range declared {
+			if column.Type == Untyped {
+				columns[i].Type, columns[i].Array = inferType(c.samples[wanted].Columns[i], digests[wanted].traits[i], digests[found].traits[i])
+			}
 		}
 		if slices.Equal(columns, c.columns) {
 			return digests, err
@@ -43,7 +39,7 @@ func (c *comparison) settleTypes() (digests [2]digest, err error) {
 		if err = c.use(columns); c.whole || err != nil && passed {
 			return digests, err
 		}
-		if err := c.onBoth(func(side int) error { return c.digest(side, &digests[side], open) }); err != nil {
+		if err := c.onBoth(func(side int) error { return c.digest(side, &digests[side]) }); err != nil {
 			return digests, err
 		}
 	}
@@ -58,35 +54,45 @@ func (c *comparison) use(columns []Column) error {
 			c.tolerant = append(c.tolerant, i)
 		}
 	}
+	if c.pivot = None; c.tolerant != nil {
+		rows := c.samples[found].Rows
+		c.pivot = c.mostVaried(rows[:min(len(rows), fewRows)])
+	}
 	if err != nil {
 		return &ShapeError{err}
 	}
 	return nil
 }
 
-func (c *comparison) digest(side int, out *digest, open []int) error {
+func (c *comparison) digest(side int, out *digest) error {
 	// A copy, as the two sides would otherwise write to one line of the processor's cache.
 	d := digest{sums: make([]uint64, 1<<bucketBits), traits: append(make([]traits, 0, len(out.traits)+64), out.traits...)}
-	key := make([]byte, 0, 1024)
+	key, numbers := make([]byte, 0, 1024), make([]Cell, len(c.columns), len(c.columns)+8)
+	var s *sorter
+	if c.sortsEarly() {
+		s = c.newSorter(side)
+	}
 	err := c.each(side, func(row []Cell) error {
-		for _, i := range open {
-			d.traits[i].add(row[i])
-		}
-		key = c.appendRowKey(key[:0], row)
+		key = c.appendRowKey(key[:0], row, d.traits)
 		group := maphash.Bytes(seed, key)
 		hash := group
 		if c.tolerant != nil {
 			for _, i := range c.tolerant {
-				key = append(append(key, row[i].Text...), 0)
+				key, numbers[i] = append(append(key, row[i].Text...), 0), row[i]
 			}
 			hash = maphash.Bytes(seed, key)
 		}
 		d.rows++
 		d.sums[group>>(64-bucketBits)] += scramble(hash)
 		d.sequence = scramble(d.sequence) + hash
-		return nil
+		if s == nil {
+			return nil
+		}
+		return s.add(c.placeOf(group, d.rows-1, row), numbers)
 	})
-	*out = d
+	if *out = d; err == nil && s != nil {
+		return s.finish()
+	}
 	return err
 }
 

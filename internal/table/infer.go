@@ -20,29 +20,35 @@ func LooksHex(text string) bool {
 	return ok && !strings.ContainsAny(text, ".+-") && (mantissa == "0" || len(mantissa) > 1 || len(exponent) > 2)
 }
 
-// traitsOf looks at the given columns only.
-func traitsOf(t Table, width int, columns []int) []traits {
-	all := slices.Repeat([]traits{{numbers: true, integers: true, instants: true}}, width)
-	for _, row := range t.Rows {
-		for _, i := range columns {
+// traitsOf has nothing to find out of a column that has a type.
+func traitsOf(t Table, columns []Column) []traits {
+	all := make([]traits, len(columns))
+	for i, column := range columns {
+		if column.Type != Untyped {
+			continue
+		}
+		all[i] = traits{numbers: true, integers: true, instants: true}
+		for _, row := range t.Rows {
 			all[i].add(row[i])
 		}
 	}
 	return all
 }
 
+func (t *traits) addNumber(kind Kind, whole bool) {
+	t.kinds[kind], t.integers, t.instants = true, t.integers && whole, false
+}
+
 func (t *traits) add(cell Cell) {
-	if cell.Kind == Null {
-		return
+	if t.kinds[cell.Kind] = true; cell.Kind != Null && (t.numbers || t.instants) {
+		t.addText(cell)
 	}
-	t.kinds[cell.Kind] = true
-	if t.numbers {
-		if point, ok := plainNumber(cell.Text); ok {
-			t.integers = t.integers && point == len(cell.Text)
-		} else if !slices.Contains(notNumbers, cell.Text) {
-			t.numbers = IsNumber(cell.Text) && !LooksHex(cell.Text)
-			t.integers = t.integers && !strings.ContainsAny(cell.Text, ".eE")
-		}
+}
+
+func (t *traits) addText(cell Cell) {
+	if t.numbers && !slices.Contains(notNumbers, cell.Text) {
+		t.numbers = IsNumber(cell.Text) && !LooksHex(cell.Text)
+		t.integers = t.integers && !strings.ContainsAny(cell.Text, ".eE")
 	}
 	if t.instants {
 		if m, ok := parsePlainTime(cell.Text); ok {

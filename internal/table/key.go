@@ -15,12 +15,9 @@ func (c Column) appendKey(key []byte, cell Cell) []byte {
 		return append(key, '0')
 	}
 	value, ok := append(key, '='), false
-	switch {
-	case c.Array:
+	if c.Array {
 		value, ok = c.Type.appendArray(value, cell)
-	case c.Type == Text:
-		return append(value, cell.Text...)
-	default:
+	} else {
 		value, ok = c.Type.appendValue(value, cell)
 	}
 	if ok {

@@ -13,66 +13,90 @@ func (c *comparison) inAnyOrder(f *findings, digests [2]digest) error {
 	if !c.whole && slices.Equal(digests[wanted].sums, digests[found].sums) && f.WantRows == f.GotRows {
 		return nil
 	}
-	budget := cmp.Or(c.memory, memoryBudget)
-	p := pairing{comparison: c, findings: f, pivot: c.pivot(), budget: budget / 4}
-	var sorters [2]*sorter
-	for side := range sorters {
-		sorters[side] = &sorter{budget: budget / 2, disk: Buffer{Dir: c.Scratch}}
-		defer sorters[side].disk.Close()
-	}
-	err := c.onBoth(func(side int) error {
-		key, number := make([]byte, 0, 256), -1
-		err := c.each(side, func(row []Cell) error {
-			key, number = c.appendRowKey(key[:0], row), number+1
-			at := place{group: maphash.Bytes(seed, key), number: number}
-			if bucket := at.group >> (64 - bucketBits); !c.whole && digests[wanted].sums[bucket] == digests[found].sums[bucket] {
-				return nil
-			}
-			if p.pivot != None {
-				at.value = c.margins[p.pivot].value(row[p.pivot])
-			}
-			return sorters[side].add(at, row)
-		})
-		return cmp.Or(err, sorters[side].finish())
-	})
-	if err != nil {
-		return err
+	if !c.sortsEarly() {
+		if err := c.onBoth(func(side int) error { return c.sortDiffering(side, digests) }); err != nil {
+			return err
+		}
 	}
 	fresh := *f
-	if err = p.run(sorters); err == nil && p.doubtful && !f.Equal() {
-		*f = fresh
-		err = (&pairing{comparison: c, findings: f, pivot: p.pivot, budget: MaxSize, uncut: true}).run(sorters)
+	p := &pairing{comparison: c, findings: f, budget: cmp.Or(c.memory, memoryBudget) / 2}
+	err := p.run()
+	if err == nil && p.doubtful && p.leftOver {
+		*f, p = fresh, &pairing{comparison: c, findings: f, uncut: true}
+		err = p.run()
+	}
+	for side := 0; err == nil && side < len(p.marks) && c.sortsEarly() && p.leftOver; side++ {
+		number := -1
+		err = c.each(side, func(row []Cell) error {
+			if number++; p.marks[side][number] != hasPartner {
+				f.alone(side, number, row, p.marks[side][number] == isDuplicate)
+			}
+			return nil
+		})
 	}
 	return err
 }
 
-// pivot returns the column with a tolerance to sort by, or [None].
-func (c *comparison) pivot() int {
-	if len(c.tolerant) < 2 {
-		return append(c.tolerant, None)[0]
+// sortsEarly reports whether the first pass sorts too. With a tolerance, most
+// buckets differ, so it sorts all rows; but only their numbers, as the group stands for the rest.
+func (c *comparison) sortsEarly() bool { return c.tolerant != nil && !c.whole && !c.Ordered }
+
+func (c *comparison) newSorter(side int) *sorter {
+	if old := c.sorters[side]; old != nil {
+		old.disk.Close()
 	}
-	rows := c.samples[found].Rows
-	return c.mostVaried(rows[:min(len(rows), fewRows)])
+	c.sorters[side] = &sorter{budget: cmp.Or(c.memory, memoryBudget) / 2, disk: Buffer{Dir: c.Scratch}}
+	return c.sorters[side]
 }
+
+func (c *comparison) placeOf(group uint64, number int, row []Cell) place {
+	if c.pivot == None {
+		return place{group, 0, number}
+	}
+	return place{group, c.margins[c.pivot].value(row[c.pivot]), number}
+}
+
+func (c *comparison) sortDiffering(side int, digests [2]digest) error {
+	s, key, number := c.newSorter(side), make([]byte, 0, 256), -1
+	err := c.each(side, func(row []Cell) error {
+		key, number = c.appendRowKey(key[:0], row, nil), number+1
+		group := maphash.Bytes(seed, key)
+		if bucket := group >> (64 - bucketBits); !c.whole && digests[wanted].sums[bucket] == digests[found].sums[bucket] {
+			return nil
+		}
+		return s.add(c.placeOf(group, number, row), row)
+	})
+	return cmp.Or(err, s.finish())
+}
+
+// What became of a row that was sorted early.
+const (
+	hasPartner = iota
+	hasNone
+	isDuplicate
+)
 
 // pairing walks two sorted sides.
 type pairing struct {
 	*comparison
 	findings *findings
-	pivot    int
 	budget   int  // for the rows of one cluster
 	uncut    bool // a cluster past it is an error
 
 	// A cluster was cut that has several columns with a tolerance, so a row may have been kept from its only partner.
 	doubtful bool
 
+	leftOver bool
+	marks    [2][]byte // for each row, if the sorted ones are not whole
+
 	merged  [2]*merged
 	cluster cluster
 	row     []Cell
+	rows    [2][][]Cell
 }
 
-func (p *pairing) run(sorters [2]*sorter) (err error) {
-	for side, s := range sorters {
+func (p *pairing) run() (err error) {
+	for side, s := range p.sorters {
 		if p.merged[side], err = s.merge(); err != nil {
 			return err
 		}
@@ -97,6 +121,19 @@ func (p *pairing) run(sorters [2]*sorter) (err error) {
 	return err
 }
 
+func (p *pairing) alone(side, number int, row []Cell, duplicate bool) {
+	if !p.sortsEarly() {
+		p.findings.alone(side, number, row, duplicate)
+	} else if !p.leftOver {
+		p.marks = [2][]byte{make([]byte, p.findings.WantRows), make([]byte, p.findings.GotRows)}
+	}
+	if p.leftOver = true; p.marks[side] != nil {
+		if p.marks[side][number] = hasNone; duplicate {
+			p.marks[side][number] = isDuplicate
+		}
+	}
+}
+
 // pairEqual pairs off a group whose rows are all equal.
 func (p *pairing) pairEqual(group uint64) {
 	wants, gots, paired := p.merged[wanted], p.merged[found], false
@@ -108,7 +145,7 @@ func (p *pairing) pairEqual(group uint64) {
 	for side, rows := range p.merged {
 		for ; rows.in(group) != nil; rows.advance() {
 			p.row = decodeRow(p.row[:0], rows.head().cells)
-			p.findings.alone(side, rows.head().number, p.row, paired)
+			p.alone(side, rows.head().number, p.row, paired)
 		}
 	}
 }

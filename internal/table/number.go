@@ -59,18 +59,22 @@ func plainNumber(text string) (point int, ok bool) {
 	return point, point > start && point != len(text)-1 && len(text) <= plainSize && (text[start] != '0' || point == start+1)
 }
 
+func appendPlain(key []byte, text string, point int) []byte {
+	end := len(text)
+	for end > point && (text[end-1] == '0' || end == point+1) {
+		end--
+	}
+	if text = text[:end]; text == "-0" {
+		text = "0"
+	}
+	return append(key, text...)
+}
+
 // appendNumber appends a number's shortest spelling, so that 1.10, 1.1 and
 // 11e-1 agree and no digit is lost to a float.
 func appendNumber(key []byte, text string) ([]byte, bool) {
 	if point, ok := plainNumber(text); ok {
-		end := len(text)
-		for end > point && (text[end-1] == '0' || end == point+1) {
-			end--
-		}
-		if text = text[:end]; text == "-0" {
-			text = "0"
-		}
-		return append(key, text...), true
+		return appendPlain(key, text, point), true
 	}
 	text = strings.TrimSpace(text)
 	n, ok := parseNumeral(text)
@@ -116,6 +120,9 @@ func appendNumber(key []byte, text string) ([]byte, bool) {
 // IsNumber reports whether text is a number as JSON writes them. 007 and +41
 // are not: where no type says otherwise, they are codes.
 func IsNumber(text string) bool {
+	if _, ok := plainNumber(text); ok {
+		return true
+	}
 	n, ok := parseNumeral(text)
 	return ok && text[0] != '+' && (n.whole == "0" || n.whole != "" && n.whole[0] != '0') &&
 		(n.fraction != "" || !strings.Contains(text, "."))

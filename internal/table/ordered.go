@@ -60,7 +60,7 @@ func (c *comparison) inOrder(f *findings) error {
 		if want == nil || got == nil {
 			return false
 		}
-		keys[0], keys[1] = c.appendRowKey(keys[0][:0], want), c.appendRowKey(keys[1][:0], got)
+		keys[0], keys[1] = c.appendRowKey(keys[0][:0], want, nil), c.appendRowKey(keys[1][:0], got, nil)
 		return bytes.Equal(keys[0], keys[1]) && c.near(want, got)
 	}
 	for n, budget := 1, 1<<20; wants.peek(0) != nil || gots.peek(0) != nil; n++ {

@@ -31,7 +31,8 @@ type sorter struct {
 	rows           []byte
 	entries, spare []entry
 	disk           Buffer
-	ends           []int64 // of the runs
+	ends           []int64   // of the runs
+	_              [128]byte // keeps the two sides out of one line of the processor's cache
 }
 
 type entry struct {
@@ -59,7 +60,7 @@ func (s *sorter) add(p place, row []Cell) error {
 
 // sort first deals the entries out by the top bits of their hash, which leaves few to compare.
 func (s *sorter) sort() {
-	shift := 64 - min(bits.Len(uint(len(s.entries))), 17)
+	shift := 64 - min(bits.Len(uint(len(s.entries))), 15)
 	ends := make([]int32, 1<<(64-shift)+1)
 	for _, e := range s.entries {
 		ends[e.group>>shift+1]++
@@ -91,9 +92,18 @@ func (s *sorter) sort() {
 
 func (s *sorter) writeRun() (err error) {
 	s.sort()
-	for _, e := range s.entries {
-		frame := s.rows[e.offset:]
-		_, err = s.disk.Write(frame[:frameSize(frame)])
+	var sizes [64]int
+	var text []byte
+	for batch := range slices.Chunk(s.entries, len(sizes)) {
+		// In a loop of their own, the waits for memory overlap.
+		for i, e := range batch {
+			sizes[i] = frameSize(s.rows[e.offset:])
+		}
+		text = text[:0]
+		for i, e := range batch {
+			text = append(text, s.rows[e.offset:e.offset+sizes[i]]...)
+		}
+		_, err = s.disk.Write(text)
 	}
 	s.rows, s.entries, s.ends = s.rows[:0], s.entries[:0], append(s.ends, s.disk.Size())
 	return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -26,6 +27,14 @@ type Margin struct {
 type NamedMargin struct {
 	Column string
 	Margin
+}
+
+// Of returns the part of the tolerance that may apply to one column.
+func (t Tolerance) Of(column string) Tolerance {
+	if i := slices.IndexFunc(t.Named, func(m NamedMargin) bool { return m.Column == column }); i >= 0 {
+		return Tolerance{Named: t.Named[i : i+1]}
+	}
+	return Tolerance{Default: t.Default}
 }
 
 type margin struct {
@@ -80,6 +89,9 @@ func (m *margin) number(cell Cell) (string, bool) {
 		at, ok := instant(cell.Text)
 		return at.number(), ok
 	}
+	if _, ok := plainNumber(cell.Text); ok {
+		return cell.Text, true
+	}
 	n, ok := parseNumeral(cell.Text)
 	return cell.Text, ok && n.exponent > -400 && n.exponent+len(n.whole) < 300
 }
@@ -87,7 +99,7 @@ func (m *margin) number(cell Cell) (string, bool) {
 func (m *margin) applies(cell Cell) (ok bool) {
 	if m.time {
 		_, ok = instant(cell.Text)
-	} else if _, ok = plainNumber(cell.Text); !ok {
+	} else {
 		_, ok = m.number(cell)
 	}
 	return ok
@@ -111,6 +123,12 @@ func (m *margin) apart(low, high float64) bool {
 func (m *margin) reach(want float64) (limit, doubt float64) {
 	limit = max(m.absolute, m.relative*math.Abs(want))
 	return limit, 1e-14*(math.Abs(want)+limit) + 1e-300
+}
+
+// surelyCovers is covers for the cases that floats can settle.
+func (m *margin) surelyCovers(want, got float64) bool {
+	limit, doubt := m.reach(want)
+	return math.Abs(want-got) < limit-doubt
 }
 
 // covers reports whether got is within the margin of want, its edge included.

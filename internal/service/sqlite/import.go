@@ -18,23 +18,17 @@ func Open(path string) (service.Session, error) {
 	return &session{conn}, err
 }
 
-// Insert binds many rows to each statement, which halves the time.
+// Insert binds many rows to each statement, as running one costs more than a row does.
 func (s *session) Insert(ctx context.Context, name string, rows table.Source) error {
 	columns := rows.Head().Columns
 	batch := max(256/len(columns), 1)
 	values := "(?" + strings.Repeat(",?", len(columns)-1) + ")"
-	// A statement has no way to leave out its last rows, so it is told how many count.
-	stmt, _, err := s.conn.Prepare("insert into " + name + " select * from (values " + values + strings.Repeat(","+values, batch-1) + ") limit ?")
+	stmt, _, err := s.conn.Prepare("insert into " + name + " values " + values + strings.Repeat(","+values, batch-1))
 	if err != nil {
 		return err
 	}
 	defer stmt.Close()
 	bound := 0
-	flush := func() error {
-		count := bound / len(columns)
-		bound = 0
-		return cmp.Or(stmt.BindInt(batch*len(columns)+1, count), stmt.Exec())
-	}
 	err = table.Each(ctx, rows, func(row []table.Cell) error {
 		for i, cell := range row {
 			bound++
@@ -42,15 +36,16 @@ func (s *session) Insert(ctx context.Context, name string, rows table.Source) er
 				return err
 			}
 		}
-		if bound < batch*len(columns) {
+		if bound %= batch * len(columns); bound > 0 {
 			return nil
 		}
-		return flush()
+		return stmt.Exec()
 	})
-	if err != nil {
+	if err != nil || bound == 0 {
 		return err
 	}
-	return flush()
+	// The last batch is filled up with rows of the one before.
+	return cmp.Or(stmt.Exec(), s.conn.Exec("delete from "+name+" where _rowid_ > last_insert_rowid() - "+strconv.Itoa(batch-bound/len(columns))))
 }
 
 func bindTyped(stmt *sqlite3.Stmt, param int, t table.Type, cell table.Cell) error {
