@@ -29,12 +29,14 @@ type Shelf string
 const (
 	Slices    Shelf = "slices"
 	Snapshots Shelf = "snapshots"
+	Data      Shelf = "data"
+	Oracles   Shelf = "oracles"
 	hashes    Shelf = "hashes"
 	locks     Shelf = "locks"
 	scratch   Shelf = "scratch"
 )
 
-var shelves = []Shelf{Slices, Snapshots, hashes, locks, scratch}
+var shelves = []Shelf{Slices, Snapshots, Data, Oracles, hashes, locks, scratch}
 
 // layout holds the shelves. It keeps them apart from whatever else is in a
 // folder that a user chose, and changes when their format does.

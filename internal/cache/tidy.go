@@ -32,7 +32,7 @@ func (c *Cache) tidy(now time.Time) {
 // removeOlder moves entries to the scratch shelf, so that none is ever half removed.
 func (c *Cache) removeOlder(limit time.Time) error {
 	var errs []error
-	for _, shelf := range []Shelf{Slices, Snapshots, hashes, locks} {
+	for _, shelf := range []Shelf{Slices, Snapshots, Data, Oracles, hashes, locks} {
 		entries, _ := os.ReadDir(c.Path(shelf, ""))
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && info.ModTime().Before(limit) {

@@ -40,7 +40,9 @@ func Main() int {
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(
 		testCommand(),
+		diffCommand(),
 		checkCommand(),
+		dataCommand(),
 		initCommand(),
 		inspectCommand(),
 		upCommand(),

@@ -71,6 +71,7 @@ func testCommand() *cobra.Command {
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "start no more tests after one that does not pass")
 	flags.IntVar(&options.Repeat, "repeat", 1, "run each test `n` times")
 	flags.BoolVar(&options.Update, "update", false, "rewrite rows and golden files with what the tests find")
+	flags.StringVar(&options.Base, "base", os.Getenv("SEATRIAL_BASE"), "the git `revision`, or the binary, that \"oracle: base\" stands for")
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
 	flags.BoolVar(&watching, "watch", false, "after each change, rebuild and run the tests that it affects")
 	flags.BoolVar(&reuse, "reuse", false, "use the warm environments of seatrial up")

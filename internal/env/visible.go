@@ -24,6 +24,9 @@ func Visible(tests []*spec.Test) []string {
 				add(topic.Path)
 			}
 		}
+		for _, path := range test.OracleFiles() {
+			add(path)
+		}
 		for _, s := range test.Services {
 			if seen[s] {
 				continue

@@ -74,6 +74,7 @@ type Result struct {
 
 	Kept     []string `json:"kept,omitempty"`     // services that earlier tests may have used
 	External []string `json:"external,omitempty"` // services that make the test not hermetic
+	Masked   []string `json:"masked,omitempty"`   // what diff could not compare, as it varies from run to run
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`

@@ -125,6 +125,11 @@ func (c *Console) Emit(e event.Event) {
 func (c *Console) result(r *event.Result) {
 	name := oneLine(r.File) + ": " + nameOf(r.Test)
 	c.kept, c.external = union(c.kept, r.Kept), union(c.external, r.External)
+	defer func() {
+		for _, masked := range r.Masked {
+			c.print("     " + c.palette.paint(faint, "masked") + " " + oneLine(masked) + "\n")
+		}
+	}()
 	switch {
 	case r.NotRun:
 		c.notRun[r.Reason]++
@@ -138,7 +143,7 @@ func (c *Console) result(r *event.Result) {
 			c.shared[heading(first)] = true
 		}
 		c.print("\n" + c.palette.failure(r) + "\n")
-	case !c.live:
+	case !c.live || r.Masked != nil:
 		c.print("ok   " + name + " (" + duration(r.Seconds) + ")\n")
 	}
 }

@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Options struct {
 	Update   bool
 	Sealed   bool // an unsealed run is an error
 	Affected bool // leave out the tests that have passed in the workspace, unless a change affects them
+
+	Base string // the revision or the binary that "oracle: base" stands for
 }
 
 // run is the state that the tests of a run share.
@@ -102,7 +105,7 @@ func (r *run) conclude(err error, start time.Time) {
 func (r *run) run(ctx context.Context) error {
 	tests, err := r.load(r.Update)
 	if err == nil {
-		err = feed.Check(slicesOf(tests))
+		err = errors.Join(feed.Check(present(slicesOf(tests))), r.chooseBases(ctx, tests))
 	}
 	if err != nil {
 		return invalid{err}
@@ -120,6 +123,9 @@ func (r *run) run(ctx context.Context) error {
 		if tests = r.affected(tests); len(tests) == 0 {
 			return nil
 		}
+	}
+	if err := r.readyOracles(ctx, tests); err != nil && ctx.Err() == nil {
+		return err
 	}
 	start := &event.Start{Format: event.Format, Tests: len(tests) * r.Repeat, Unsealed: r.launcher.Unsealed}
 	for _, p := range r.projects {
@@ -153,6 +159,9 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 			needed = append(needed, p)
 		}
 	}
+	if err := r.provide(ctx, tests); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	if wanted := slicesOf(tests); len(wanted) > 0 {
 		r.emit(nil, event.Event{Phase: "cutting " + diag.Count(len(wanted), "slice")})
@@ -168,6 +177,9 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 		r.emit(nil, event.Event{Phase: "building"})
 		if p.err = p.prepare(ctx); !r.oneRun {
 			p.versions = p.survey(r.Profile)
+		}
+		if err := r.pin(ctx, p, p.tests, ""); err != nil {
+			return cmp.Or(group.Wait(), err)
 		}
 	}
 	return group.Wait()

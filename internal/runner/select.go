@@ -29,7 +29,7 @@ func Check(s Selection) ([]*spec.Test, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tests, feed.Check(slicesOf(tests))
+	return tests, feed.Check(present(slicesOf(tests)))
 }
 
 func (s Selection) load(update bool) ([]*spec.Test, error) {

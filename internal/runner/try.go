@@ -51,7 +51,7 @@ func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 func (r *run) judge(ctx context.Context, j job, environment *env.Environment, result *event.Result) error {
 	r.emit(nil, event.Event{TestStarted: &result.Test})
 	start := time.Now()
-	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update}
+	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update, Base: j.project.base}
 	err := trial.Run(ctx, j.Steps)
 	if result.Seconds = time.Since(start).Seconds(); err != nil {
 		return err
@@ -69,6 +69,9 @@ func (r *run) judge(ctx context.Context, j job, environment *env.Environment, re
 	result.Problems, result.Rerun = trial.Problems, commandFor("test", j)
 	if r.Profile != "" {
 		result.Rerun += " " + shell.Join("--profile", r.Profile)
+	}
+	if r.Base != "" {
+		result.Rerun += " " + shell.Join("--base", r.Base)
 	}
 	if err := keepEvidence(ctx, j, trial, result); err != nil {
 		result.NotKept, _, _ = strings.Cut(err.Error(), "\n")

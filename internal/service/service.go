@@ -98,6 +98,12 @@ type Session interface {
 	// raised is a [*Refusal].
 	Query(ctx context.Context, sql string, args []table.Cell) (table.Table, error)
 
+	// Stream is Query for a result of any size.
+	Stream(ctx context.Context, sql string, args []table.Cell, result *table.Spool) error
+
+	// Insert adds rows to a table, whose name is SQL. Each cell must be of its column's type.
+	Insert(ctx context.Context, name string, rows table.Source) error
+
 	// Describe lists the tables or, given the name of one, its columns.
 	Describe(ctx context.Context, name string) (table.Table, error)
 

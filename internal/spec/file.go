@@ -24,6 +24,7 @@ type File struct {
 	Path  string
 	Group bool // it holds a list of tests
 
+	today  string // its path in the working tree, if Path is in a checkout
 	shown  string
 	source string
 	lines  func() []string

@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 )
 
@@ -58,6 +59,9 @@ type decoder struct {
 	saved     []string // the variables that earlier steps save
 	flows     []string // the flows being read
 	used      *string  // if set, gathers the places of the variables that are used
+
+	needs      []*dataset.Set // whose files must be made for the test
+	lastOracle *Oracle        // of the step being read
 }
 
 func (d *decoder) fail(pos diag.Pos, format string, args ...any) {

@@ -21,6 +21,8 @@ type Program struct {
 	Keep   bool          // it lives on from test to test
 	Reset  *Command      // runs between tests if it does
 	Inputs []string      // if given, the only files whose change restarts it
+
+	Revision string // of git, if it is pinned to one and its checkout is still to be made
 }
 
 // Probe finds out whether a service is ready.
@@ -43,6 +45,7 @@ const (
 func (d *decoder) program(m mapping, service *Service) {
 	p := &Program{Command: d.command(m), Grace: cmp.Or(d.duration(m.get("grace")), defaultGrace), Keep: d.bool(m.get("keep")), Inputs: d.inputs(m)}
 	service.Program, service.Port = p, d.int(m.get("port"), 1, 65535)
+	p.Revision = d.name(m.get("revision"))
 	if p.Reset, _ = d.commandOrKeys(m.get("reset"), "reset"); p.Reset != nil && !p.Keep {
 		d.fail(p.Reset.Pos, "reset is for a service with keep: true; any other starts afresh for each test")
 	}
@@ -117,7 +120,7 @@ func (d *decoder) completeTarget(probe *Probe, n node, service *Service) {
 }
 
 func (p *Program) identity() string {
-	identity := fmt.Sprint(p.Identity(), p.Grace, p.Keep, p.Inputs)
+	identity := fmt.Sprint(p.Identity(), p.Grace, p.Keep, p.Inputs, p.Revision)
 	commands := []*Command{p.Reset}
 	for _, probe := range p.Ready {
 		identity, commands = identity+fmt.Sprintf(" %s %q %d", probe.Kind, probe.Target.Expand(Ref.String), probe.Timeout), append(commands, probe.Command)

@@ -125,7 +125,9 @@ func (d *decoder) existing(n node) (path string, isDir bool) {
 		return "", false
 	}
 	info, err := os.Stat(path)
-	if err != nil {
+	if d.isNeeded(path) {
+		return path, false
+	} else if err != nil {
 		d.fail(n.pos(), "%w", missing(path, err))
 		return "", false
 	}

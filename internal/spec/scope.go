@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/seatrial/seatrial/internal/dataset"
 )
 
 // scopeKeys may stand in a project, a file and a test. The innermost one counts.
-var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "timeout", "max_output"}
+var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "drivers", "timeout", "max_output"}
 
 // scope is the names that a value can refer to.
 type scope struct {
 	*definitions
 	dir                string
 	vars, flows        []pair
+	drivers            []pair
 	timeout, maxOutput node
 
 	resolved *resolved
@@ -23,7 +26,8 @@ type scope struct {
 // definitions stay as nodes, because a test's variables may change what an inherited one means.
 type definitions struct {
 	data, services []pair
-	setup          []node    // from the outermost
+	setup          []node // from the outermost
+	outer          *definitions
 	constant       *resolved // their meaning, if they use no variable
 }
 
@@ -34,6 +38,7 @@ type resolved struct {
 	setup    Setup
 	saved    []string // by the setup
 	unmet    []error
+	needs    []*dataset.Set
 }
 
 func newScope(dir string) *scope { return &scope{definitions: &definitions{}, dir: dir} }
@@ -50,11 +55,12 @@ func (d *decoder) extend(outer *scope, m mapping) *scope {
 		dir:         outer.dir,
 		vars:        d.override(outer.vars, m.get("vars")),
 		flows:       d.override(outer.flows, m.get("flows")),
+		drivers:     d.override(outer.drivers, m.get("drivers")),
 		timeout:     cmp.Or(m.get("timeout"), outer.timeout),
 		maxOutput:   cmp.Or(m.get("max_output"), outer.maxOutput),
 	}
-	if m.has("data") || m.has("services") || m.has("setup") || m.has("flows") {
-		inner.definitions = &definitions{data: d.override(outer.data, m.get("data")), services: d.override(outer.services, m.get("services"))}
+	if m.has("data") || m.has("services") || m.has("setup") || m.has("flows") || m.has("drivers") {
+		inner.definitions = &definitions{outer: outer.definitions, data: d.override(outer.data, m.get("data")), services: d.override(outer.services, m.get("services"))}
 		if inner.setup = outer.setup; m.has("setup") {
 			inner.setup = append(slices.Clip(outer.setup), m.get("setup"))
 		}
@@ -89,6 +95,7 @@ func (d *decoder) resolve() *resolved {
 	}
 	r, unmet, used := &resolved{}, d.unmet, ""
 	s.resolved, d.unmet, d.saved, d.used = r, nil, nil, &used
+	d.needs = nil
 	for _, p := range s.data {
 		r.data = append(r.data, d.data(p))
 	}
@@ -111,6 +118,7 @@ func (d *decoder) resolve() *resolved {
 		}
 	}
 	r.saved, r.unmet, d.unmet, d.used = slices.Clip(d.saved), d.unmet, unmet, nil
+	r.needs = d.needs
 	if used == "" {
 		s.constant = r
 	}

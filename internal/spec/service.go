@@ -56,7 +56,7 @@ func serviceKinds() []serviceKind {
 	return []serviceKind{
 		{Postgres, nil, server, (*decoder).postgres},
 		{SQLite, nil, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
-		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
+		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs", "revision"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
 		{External, nil, server, (*decoder).external},
 	}
 }

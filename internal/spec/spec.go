@@ -8,6 +8,7 @@ package spec
 import (
 	"time"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 )
 
@@ -55,6 +56,8 @@ type Test struct {
 	Data      []*Data
 	Setup     Setup
 	Steps     []*Step
+
+	Needs []*dataset.Set // whose files must be made before it runs
 
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.

@@ -24,6 +24,8 @@ type Step struct {
 	HTTP   *HTTP
 	Switch *Switch
 	Model  *Model
+
+	oracle *Oracle
 }
 
 type verb struct {
@@ -50,6 +52,8 @@ func (d *decoder) steps(n node) (steps []*Step) {
 	for _, item := range d.list(n) {
 		if m := d.pairs(item); m.has("use") {
 			steps = append(steps, d.flow(m)...)
+		} else if m.has("driver") {
+			steps = append(steps, d.driverStep(m))
 		} else {
 			steps = append(steps, d.step(m))
 		}
@@ -79,6 +83,7 @@ func (d *decoder) step(m mapping) *Step {
 	step.Pos, step.Name, step.Timeout = chosen.key.pos(), d.name(m.get("name")), d.duration(m.get("timeout"))
 	step.Within, step.Holds = d.duration(m.get("within")), d.duration(m.get("holds"))
 	v.read(d, m, step)
+	step.oracle, d.lastOracle = d.lastOracle, nil
 	step.Save = d.saves(m.get("save"), step)
 	return step
 }

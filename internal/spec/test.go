@@ -19,7 +19,7 @@ var testKeys = append([]string{"name", "tags", "skip", "steps", "stress", "fault
 // tests reads a file of one test, or of a group.
 func (d *decoder) tests(project *Project, root node) []*Test {
 	d.scope = project.scope
-	m := d.pairs(root)
+	m, driver := d.driven(d.pairs(root), pair{})
 	known := d.allow(m, append([]string{"tests"}, testKeys...)...)
 	chosen := d.oneOf(m, !known, "a test file", "steps", "tests")
 	if !chosen.key.given() {
@@ -42,7 +42,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	lines := map[string]int{}
 	for i, item := range items {
 		d.scope, d.unmet, d.saved = groupScope, slices.Clip(unmet), nil
-		m := d.pairs(item)
+		m, _ := d.driven(d.pairs(item), driver)
 		if !d.oneOf(m, !d.allow(m, testKeys...), "a test", "steps").key.given() {
 			continue
 		}
@@ -79,7 +79,7 @@ func (d *decoder) test(test Test, m mapping) *Test {
 			d.fail(step.Pos, "this step may take longer than the test's timeout of %s; give the test a longer one", test.Timeout)
 		}
 	}
-	test.Unmet = slices.Concat(test.Unmet, d.unmet)
+	test.Unmet, test.Needs = slices.Concat(test.Unmet, d.unmet), d.needs
 	return &test
 }
 
@@ -91,6 +91,7 @@ func (d *decoder) system(test *Test) {
 	}
 	r := d.resolve()
 	test.Services, test.Data, test.Setup, test.Unmet, d.saved = r.services, r.data, r.setup, r.unmet, r.saved
+	test.Needs, d.needs = r.needs, r.needs
 	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
 }
 

@@ -37,6 +37,7 @@ func (t *Trial) http(ctx context.Context, h *spec.HTTP) bool {
 		return false
 	}
 	t.logf("%s\n%s\n", response.Status, body)
+	t.noteResponse(response, body)
 	switch status := strconv.Itoa(response.StatusCode); {
 	case h.Status == nil && status[0] != '2':
 		t.fail(t.step.Pos, what+" answered "+response.Status, "want 2xx", show(body))

@@ -27,6 +27,10 @@ type Trial struct {
 	// Update turns a difference from rows or a golden file into a change to make.
 	Update bool
 
+	Base  Base
+	Notes *Notes // if set, what the steps give is kept there, and tables are not judged
+
+	Stopped  bool // a failed action ended it
 	Problems []event.Problem
 	Changes  Changes
 	Log      command.Log
@@ -60,6 +64,7 @@ func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
 	for _, t.step = range steps {
 		if !t.runStep(timed) || alive.Err() != nil {
+			t.Stopped = true
 			break
 		}
 	}

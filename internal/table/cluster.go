@@ -7,6 +7,9 @@ import (
 
 var errDense = errors.New("too many rows are within the tolerance of each other to pair them up; narrow it, or add a column that tells the rows apart")
 
+// A cluster is not cut before it has this share of the budget.
+const earlyShare = 256
+
 // cluster is rows of one group, with no gap in the pivot that is wider than its tolerance.
 type cluster struct {
 	encoded [2][][]byte
@@ -42,16 +45,17 @@ func (p *pairing) decode() (wants, gots [][]Cell) {
 	return p.rows[wanted], p.rows[found]
 }
 
-// pairClusters pairs a group's rows, in the order of the pivot. A cluster that
-// outgrows the budget is cut, and those of its rows that may yet find a partner
-// begin the next. With one tolerance that loses no pair, as the lowest rows pair first.
+// pairClusters pairs a group's rows, in the order of the pivot. A long cluster is
+// cut: early where both sides have as many rows, and anywhere once it outgrows the
+// budget. Those of its rows that may yet find a partner begin the next. With one
+// tolerance that loses no pair, as the lowest rows pair first.
 func (p *pairing) pairClusters(group uint64) error {
-	m, limit, last := p.margins[p.pivot], p.budget, 0.0
+	m, limit, early, last := p.margins[p.pivot], p.budget, p.budget/earlyShare, 0.0
 	for {
 		side, next := wanted, p.merged[wanted].in(group)
 		// Rows that tie come from each side in turn.
-		behind := len(p.cluster.places[found]) < len(p.cluster.places[wanted])
-		if got := p.merged[found].in(group); next == nil || got != nil && (got.value < next.value || got.value == next.value && behind) {
+		ahead := len(p.cluster.places[wanted]) - len(p.cluster.places[found])
+		if got := p.merged[found].in(group); next == nil || got != nil && (got.value < next.value || got.value == next.value && ahead > 0) {
 			side, next = found, got
 		}
 		switch {
@@ -60,13 +64,13 @@ func (p *pairing) pairClusters(group uint64) error {
 			return nil
 		case p.cluster.size > 0 && m.apart(last, next.value):
 			p.settle(nil)
-			limit = p.budget
+			limit, early = p.budget, p.budget/earlyShare
 		case p.cluster.size > MaxSize:
 			return errDense
-		case p.cluster.size > limit && !p.uncut:
+		case !p.uncut && (p.cluster.size > limit || p.cluster.size > early && ahead == 0 && next.value > last):
 			p.doubtful = p.doubtful || len(p.tolerant) > 1 || m.relative >= 1
 			p.settle(func(at place) bool { return !m.apart(at.value, next.value) })
-			limit = max(p.budget, 2*p.cluster.size)
+			limit, early = max(p.budget, 2*p.cluster.size), max(p.budget/earlyShare, 2*p.cluster.size)
 		}
 		p.cluster.add(side, next.place, next.cells)
 		last = next.value

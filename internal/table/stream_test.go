@@ -91,7 +91,7 @@ func agreesWithNaive(t *rapid.T, dir, order string) {
 			got[i], got[j] = got[j], got[i]
 		}
 	}
-	options := Options{Scratch: dir, memory: []int{1, 400, 4000, 0}[r.IntN(4)], few: []int{1, 5, 1000}[r.IntN(3)]}
+	options := Options{Scratch: dir, memory: []int{1, 400, 4000, 400_000, 0}[r.IntN(5)], few: []int{1, 5, 1000}[r.IntN(3)]}
 	within := func(a, b int) bool { return max(a-b, b-a) <= slack }
 	near := func(a, b tenths) bool { return a.label == b.label && within(a.x, b.x) && within(a.y, b.y) }
 	switch margin := (Margin{Absolute: fmt.Sprint(slack, "e-1")}); mode {
