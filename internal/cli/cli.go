@@ -41,7 +41,9 @@ func Main() int {
 	root.AddCommand(
 		testCommand(),
 		pruneCommand(),
+		diffCommand(),
 		checkCommand(),
+		dataCommand(),
 		initCommand(),
 		inspectCommand(),
 		upCommand(),

@@ -77,6 +77,7 @@ func testCommand() *cobra.Command {
 	flags.Lookup("record").NoOptDefVal = runner.RecordAll
 	flags.BoolVar(&options.Trace, "trace", false, "show each test's calls between services, in order")
 	flags.BoolVar(&options.Whole, "no-prune", false, "start every service, whatever seatrial prune has learned")
+	flags.StringVar(&options.Base, "base", os.Getenv("SEATRIAL_BASE"), "the git `revision`, or the binary, that \"oracle: base\" stands for")
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
 	flags.BoolVar(&watching, "watch", false, "after each change, rebuild and run the tests that it affects")
 	flags.BoolVar(&reuse, "reuse", false, "use the warm environments of seatrial up")

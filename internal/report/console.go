@@ -133,6 +133,11 @@ func (c *Console) result(r *event.Result) {
 	} else if r.Whole {
 		c.whole++
 	}
+	defer func() {
+		for _, masked := range r.Masked {
+			c.print("     " + c.palette.paint(faint, "masked") + " " + oneLine(masked) + "\n")
+		}
+	}()
 	switch {
 	case r.NotRun:
 		c.notRun[r.Reason]++
@@ -146,7 +151,7 @@ func (c *Console) result(r *event.Result) {
 			c.shared[heading(first)] = true
 		}
 		c.print("\n" + c.palette.failure(r) + "\n")
-	case !c.live || r.Trace != nil:
+	case !c.live || r.Trace != nil || r.Masked != nil:
 		c.print("ok   " + name + " (" + duration(r.Seconds) + ")\n")
 	}
 	if r.Trace != nil {

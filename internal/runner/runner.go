@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Options struct {
 	Record string // [RecordAll], [RecordStale] or ""
 	Learn  bool   // which services each test can do without
 	Whole  bool   // leave none of them out
+
+	Base string // the revision or the binary that "oracle: base" stands for
 }
 
 // run is the state that the tests of a run share.
@@ -110,7 +113,7 @@ func (r *run) conclude(err error, start time.Time) {
 func (r *run) run(ctx context.Context) error {
 	tests, err := r.load(r.Update)
 	if err == nil {
-		err = feed.Check(slicesOf(tests))
+		err = errors.Join(feed.Check(present(slicesOf(tests))), r.chooseBases(ctx, tests))
 	}
 	if err == nil {
 		r.recordings, err = loadRecordings(tests, r.Record)
@@ -131,6 +134,9 @@ func (r *run) run(ctx context.Context) error {
 		if tests = r.affected(tests); len(tests) == 0 {
 			return nil
 		}
+	}
+	if err := r.readyOracles(ctx, tests); err != nil && ctx.Err() == nil {
+		return err
 	}
 	start := &event.Start{Format: event.Format, Tests: len(tests) * r.Repeat, Unsealed: r.launcher.Unsealed}
 	for _, p := range r.projects {
@@ -168,6 +174,9 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 			needed = append(needed, p)
 		}
 	}
+	if err := r.provide(ctx, tests); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	if wanted := slicesOf(tests); len(wanted) > 0 {
 		r.emit(nil, event.Event{Phase: "cutting " + diag.Count(len(wanted), "slice")})
@@ -183,6 +192,9 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 		r.emit(nil, event.Event{Phase: "building"})
 		if p.err = p.prepare(ctx); !r.oneRun {
 			p.versions = p.survey(r.Profile)
+		}
+		if err := r.pin(ctx, p, p.tests, ""); err != nil {
+			return cmp.Or(group.Wait(), err)
 		}
 	}
 	return group.Wait()

@@ -58,7 +58,7 @@ func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) 
 	r.emit(nil, event.Event{TestStarted: &result.Test})
 	start := time.Now()
 	r.recordings.begin(j.Test, environment)
-	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update}
+	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update, Base: j.project.base}
 	err = trial.Run(ctx, j.Steps)
 	if result.Seconds = time.Since(start).Seconds(); err != nil {
 		return err
@@ -79,6 +79,9 @@ func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) 
 	result.Problems, result.Rerun = trial.Problems, commandFor("test", j)
 	if r.Profile != "" {
 		result.Rerun += " " + shell.Join("--profile", r.Profile)
+	}
+	if r.Base != "" {
+		result.Rerun += " " + shell.Join("--base", r.Base)
 	}
 	if err := keepEvidence(ctx, j, trial, result); err != nil {
 		result.NotKept, _, _ = strings.Cut(err.Error(), "\n")

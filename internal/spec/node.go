@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/secret"
 )
@@ -61,12 +62,15 @@ type decoder struct {
 	answering *Pattern // of the stub whose response is being read
 	drawn     drawn
 	used      *string // if set, gathers the places of the variables that are used
+
+	lastOracle *Oracle // of the step being read
 }
 
 // drawn is what the values that have been read draw on.
 type drawn struct {
 	secrets  []secret.Value
-	services []string // whose files they name
+	services []string       // whose files they name
+	sets     []*dataset.Set // whose files must be made for the test
 }
 
 func (d *decoder) fail(pos diag.Pos, format string, args ...any) {

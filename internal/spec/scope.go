@@ -7,7 +7,7 @@ import (
 )
 
 // scopeKeys may stand in a project, a file and a test. The innermost one counts.
-var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "timeout", "max_output"}
+var scopeKeys = []string{"vars", "data", "services", "setup", "flows", "drivers", "timeout", "max_output"}
 
 // scope is the names that a value can refer to.
 type scope struct {
@@ -15,6 +15,7 @@ type scope struct {
 	dir                string
 	public             []string // the environment variables that hold no secret
 	vars, flows        []pair
+	drivers            []pair
 	timeout, maxOutput node
 
 	resolved *resolved
@@ -24,7 +25,8 @@ type scope struct {
 // definitions stay as nodes, because a test's variables may change what an inherited one means.
 type definitions struct {
 	data, services []pair
-	setup          []node    // from the outermost
+	setup          []node // from the outermost
+	outer          *definitions
 	constant       *resolved // their meaning, if they use no variable
 }
 
@@ -53,11 +55,12 @@ func (d *decoder) extend(outer *scope, m mapping) *scope {
 		public:      outer.public,
 		vars:        d.override(outer.vars, m.get("vars")),
 		flows:       d.override(outer.flows, m.get("flows")),
+		drivers:     d.override(outer.drivers, m.get("drivers")),
 		timeout:     cmp.Or(m.get("timeout"), outer.timeout),
 		maxOutput:   cmp.Or(m.get("max_output"), outer.maxOutput),
 	}
-	if m.has("data") || m.has("services") || m.has("setup") || m.has("flows") {
-		inner.definitions = &definitions{data: d.override(outer.data, m.get("data")), services: d.override(outer.services, m.get("services"))}
+	if m.has("data") || m.has("services") || m.has("setup") || m.has("flows") || m.has("drivers") {
+		inner.definitions = &definitions{outer: outer.definitions, data: d.override(outer.data, m.get("data")), services: d.override(outer.services, m.get("services"))}
 		if inner.setup = outer.setup; m.has("setup") {
 			inner.setup = append(slices.Clip(outer.setup), m.get("setup"))
 		}

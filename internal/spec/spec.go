@@ -8,6 +8,7 @@ package spec
 import (
 	"time"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/secret"
 )
@@ -57,8 +58,9 @@ type Test struct {
 	Setup     Setup
 	Steps     []*Step
 
-	Secrets *secret.Set // the values of the environment variables that it uses
-	FilesOf []string    // the services whose state folder its steps name
+	Secrets *secret.Set    // the values of the environment variables that it uses
+	FilesOf []string       // the services whose state folder its steps name
+	Needs   []*dataset.Set // whose files must be made before it runs
 
 	Search FaultSearch
 	faults node // its own block, or else its group's

@@ -30,6 +30,8 @@ type Step struct {
 	Model  *Model
 	Stub   *AddStub
 	Calls  *Calls
+
+	oracle *Oracle
 }
 
 type verb struct {
@@ -58,6 +60,8 @@ func (d *decoder) steps(n node) (steps []*Step) {
 	for _, item := range d.list(n) {
 		if m := d.pairs(item); m.has("use") {
 			steps = append(steps, d.flow(m)...)
+		} else if m.has("driver") {
+			steps = append(steps, d.driverStep(m))
 		} else {
 			steps = append(steps, d.step(m))
 		}
@@ -88,6 +92,7 @@ func (d *decoder) step(m mapping) *Step {
 	step.Within, step.Holds = d.duration(m.get("within")), d.duration(m.get("holds"))
 	step.Faults, step.Always, step.source = d.faultList(m.get("faults")), d.bool(m.get("always")), m.pairs
 	v.read(d, m, step)
+	step.oracle, d.lastOracle = d.lastOracle, nil
 	step.Save = d.saves(m.get("save"), step)
 	return step
 }

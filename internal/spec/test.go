@@ -20,7 +20,7 @@ var testKeys = append([]string{"name", "tags", "skip", "steps", "stress", "fault
 // tests reads a file of one test, or of a group.
 func (d *decoder) tests(project *Project, root node) []*Test {
 	d.scope = project.scope
-	m := d.pairs(root)
+	m, driver := d.driven(d.pairs(root), pair{})
 	known := d.allow(m, append([]string{"tests"}, testKeys...)...)
 	chosen := d.oneOf(m, !known, "a test file", "steps", "tests")
 	if !chosen.key.given() {
@@ -44,7 +44,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	lines := map[string]int{}
 	for i, item := range items {
 		d.scope, d.unmet, d.saved = groupScope, slices.Clip(unmet), nil
-		m := d.pairs(item)
+		m, _ := d.driven(d.pairs(item), driver)
 		if !d.oneOf(m, !d.allow(m, testKeys...), "a test", "steps").key.given() {
 			continue
 		}
@@ -84,7 +84,7 @@ func (d *decoder) test(test Test, m mapping) *Test {
 		}
 	}
 	test.Unmet = slices.Concat(test.Unmet, d.unmet)
-	test.Secrets, test.FilesOf = secret.NewSet(d.drawn.secrets), d.drawn.services
+	test.Secrets, test.FilesOf, test.Needs = secret.NewSet(d.drawn.secrets), d.drawn.services, d.drawn.sets
 	return &test
 }
 
@@ -97,7 +97,8 @@ func (d *decoder) system(test *Test) {
 	r := d.resolve()
 	test.scope = d.scope
 	test.Services, test.Data, test.Setup, test.Unmet, d.saved = r.services, r.data, r.setup, r.unmet, r.saved
-	d.drawn, test.Secrets = drawn{secrets: slices.Clip(r.drawn.secrets)}, secret.NewSet(r.drawn.secrets)
+	d.drawn = drawn{secrets: slices.Clip(r.drawn.secrets), sets: slices.Clip(r.drawn.sets)}
+	test.Secrets, test.Needs = secret.NewSet(d.drawn.secrets), d.drawn.sets
 	test.Timeout, test.MaxOutput = cmp.Or(d.duration(d.scope.timeout), DefaultTimeout), d.size(d.scope.maxOutput, DefaultMaxOutput)
 }
 

@@ -56,7 +56,7 @@ func (t *Trial) calls(ctx context.Context, c *spec.Calls) bool {
 	if c.Table != nil {
 		t.checkTable(ctx, c.Table, got, record.CSV)
 	}
-	return t.save(result{table: got})
+	return t.save(result{rows: got})
 }
 
 // seesCalls reports whether every call that the step asks about goes through a tap.

@@ -32,6 +32,10 @@ type Trial struct {
 	Trying     []*spec.Fault
 	Experiment bool
 
+	Base  Base
+	Notes *Notes // if set, what the steps give is kept there, and tables are not judged
+
+	Stopped  bool // a failed action ended it
 	Problems []event.Problem
 	Fired    []*spec.Fault
 	Violated bool // a step that is always judged failed
@@ -90,6 +94,7 @@ func (t *Trial) runTimed(ctx, alive context.Context, steps []*spec.Step) []*spec
 			t.Violated = true
 		}
 		if !goOn || alive.Err() != nil {
+			t.Stopped = true
 			return steps[i+1:]
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -26,6 +27,14 @@ type Margin struct {
 type NamedMargin struct {
 	Column string
 	Margin
+}
+
+// Of returns the part of the tolerance that may apply to one column.
+func (t Tolerance) Of(column string) Tolerance {
+	if i := slices.IndexFunc(t.Named, func(m NamedMargin) bool { return m.Column == column }); i >= 0 {
+		return Tolerance{Named: t.Named[i : i+1]}
+	}
+	return Tolerance{Default: t.Default}
 }
 
 type margin struct {
@@ -77,10 +86,37 @@ func (m *margin) number(cell Cell) (string, bool) {
 		return "", false
 	}
 	if m.time {
-		return instant(cell.Text)
+		at, ok := instant(cell.Text)
+		return at.number(), ok
+	}
+	if _, ok := plainNumber(cell.Text); ok {
+		return cell.Text, true
 	}
 	n, ok := parseNumeral(cell.Text)
 	return cell.Text, ok && n.exponent > -400 && n.exponent+len(n.whole) < 300
+}
+
+func (m *margin) applies(cell Cell) (ok bool) {
+	if m.time {
+		_, ok = instant(cell.Text)
+	} else {
+		_, ok = m.number(cell)
+	}
+	return ok
+}
+
+// value returns 0 for a cell that the margin does not apply to.
+func (m *margin) value(cell Cell) float64 {
+	if number, ok := m.number(cell); ok {
+		return approximate(number)
+	}
+	return 0
+}
+
+// apart reports whether nothing up to low can be near anything from high on.
+func (m *margin) apart(low, high float64) bool {
+	limit, doubt := m.reach(max(math.Abs(low), math.Abs(high)))
+	return m.relative < 1 && high-low > limit+2*doubt
 }
 
 // reach returns the margin around want, and how far floats may be off about it.
@@ -89,8 +125,17 @@ func (m *margin) reach(want float64) (limit, doubt float64) {
 	return limit, 1e-14*(math.Abs(want)+limit) + 1e-300
 }
 
+// surelyCovers is covers for the cases that floats can settle.
+func (m *margin) surelyCovers(want, got float64) bool {
+	limit, doubt := m.reach(want)
+	return math.Abs(want-got) < limit-doubt
+}
+
 // covers reports whether got is within the margin of want, its edge included.
 func (m *margin) covers(wantCell, gotCell Cell) bool {
+	if wantCell.Text == gotCell.Text {
+		return true
+	}
 	want, ok := m.number(wantCell)
 	got, _ := m.number(gotCell)
 	if !ok || want == got {
