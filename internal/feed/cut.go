@@ -2,9 +2,13 @@ package feed
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,7 +19,23 @@ import (
 type Files struct {
 	store *cache.Cache
 	keys  map[*Slice]string
+	parts map[*Slice][]string
+
+	// Notices say what the captures among the files lack.
+	Notices []string
 }
+
+// Survey returns what is known of a slice that is replayed.
+func (f Files) Survey(s *Slice) (survey Survey, err error) {
+	text, err := os.ReadFile(f.store.Path(cache.Slices, f.keys[s]))
+	if err != nil {
+		return survey, err
+	}
+	return survey, json.Unmarshal(text, &survey)
+}
+
+// Stream opens a slice that is replayed.
+func (f Files) Stream(s *Slice) (*Stream, error) { return openStream(s, f.parts[s]) }
 
 // Open opens a slice that was cut, and reports whether it has no record.
 func (f Files) Open(s *Slice) (file *os.File, empty bool, err error) {
@@ -34,12 +54,17 @@ func Cut(ctx context.Context, store *cache.Cache, wanted []*Slice) (Files, error
 		return Files{}, err
 	}
 	c := cutter{store: store, scratch: scratch, planned: map[string]bool{}}
-	files := Files{store, make(map[*Slice]string, len(wanted))}
+	files := Files{store: store, keys: map[*Slice]string{}, parts: map[*Slice][]string{}}
+	captured := map[string]Topic{}
 	for _, s := range wanted {
-		if files.keys[s], err = c.plan(s); err != nil {
+		if files.keys[s], files.parts[s], err = c.plan(s); err != nil {
 			return files, err
 		}
+		for _, topic := range s.Topics {
+			captured[topic.Path] = topic
+		}
 	}
+	files.Notices = Notices(slices.Collect(maps.Values(captured)))
 	if err := each(ctx, c.passes, c.runPass); err != nil {
 		return files, err
 	}
@@ -75,30 +100,34 @@ type cutter struct {
 	merges  []merge
 }
 
-// plan returns a slice's key, and notes the work that it takes.
-func (c *cutter) plan(s *Slice) (string, error) {
+// plan returns a slice's key and the files of its parts, and notes the work that it takes.
+func (c *cutter) plan(s *Slice) (string, []string, error) {
 	m := merge{slice: s}
 	var identity []string
 	for _, topic := range s.Topics {
 		hash, err := c.store.HashFile(topic.Path)
 		if err != nil {
-			return "", s.Pos.Errorf("%w", err)
+			return "", nil, s.Pos.Errorf("%w", err)
 		}
-		key := cache.Key(hash, s.identity(topic))
+		key, asItIs := cache.Key(hash, s.identity(topic)), len(s.Topics) == 1 && !s.Replayed && !topic.Capture
+		identity = append(identity, key, topic.Time, string(topic.Dates))
+		if s.choosesAll() && !asItIs {
+			m.parts = append(m.parts, topic.Path)
+			continue
+		}
 		if out := c.newOutput(key); out != nil {
 			c.passOver(topic).add(s, topic, out)
 		}
-		if len(s.Topics) == 1 {
-			return key, nil
+		if asItIs {
+			return key, nil, nil
 		}
 		m.parts = append(m.parts, c.store.Path(cache.Slices, key))
-		identity = append(identity, key, topic.Time, string(topic.Dates))
 	}
-	key := cache.Key(identity...)
+	key := cache.Key(append(identity, fmt.Sprint(s.Replayed))...)
 	if m.out = c.newOutput(key); m.out != nil {
 		c.merges = append(c.merges, m)
 	}
-	return key, nil
+	return key, m.parts, nil
 }
 
 // newOutput returns nil for a slice that is cached, or already planned.

@@ -1,83 +1,68 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"slices"
+	"encoding/json"
+	"os"
+	"time"
 )
 
-// merge joins the parts of a slice, one for each topic.
+// merge reads the parts of a slice, one for each topic, as one stream.
 type merge struct {
 	slice *Slice
 	parts []string
 	out   *output
 }
 
-// head is the next record of a part.
-type head struct {
-	*reader
-	at Time
-}
-
-func (h *head) advance() bool {
-	if !h.next() {
-		return false
-	}
-	h.at = h.time(0)
-	return h.err == nil
-}
-
-// run writes each distinct header, then the records by time. Each topic keeps
-// its own order, and the one that is listed first wins a tie.
+// run writes each distinct header and then the records or, for a slice that is replayed, only its survey.
 func (m merge) run(ctx context.Context) error {
-	var all, live []*head
-	var header []byte
-	for i, topic := range m.slice.Topics {
-		r, err := openReader(topic, m.parts[i], []field{{name: topic.Time, pos: m.slice.Pos}})
-		if err != nil {
-			return err
-		}
-		defer r.Close()
-		h := &head{reader: r}
-		if !slices.ContainsFunc(all, func(other *head) bool { return bytes.Equal(other.Header, r.Header) }) {
-			header = append(header, r.Header...)
-		}
-		if all = append(all, h); h.advance() {
-			live = append(live, h)
-		}
-	}
-	w := newWriter(header, 1)
-	for len(live) > 0 && ctx.Err() == nil && !w.failed.Load() {
-		first := slices.MinFunc(live, func(a, b *head) int { return cmp.Compare(a.at, b.at) })
-		raw := first.Raw()
-		if !bytes.HasSuffix(raw, []byte("\n")) {
-			raw = append(slices.Clip(raw), '\n')
-		}
-		if w.write(m.out, raw); !first.advance() {
-			live = slices.DeleteFunc(live, func(h *head) bool { return h == first })
-		}
-	}
-	w.finish(m.out)
-	if err := cmp.Or(w.close(), context.Cause(ctx)); err != nil {
-		return err
-	}
-	for _, h := range all {
-		if err := h.Err(); err != nil {
-			return cmp.Or(locateFault(h.topic, h.fields), err)
-		}
-	}
-	return nil
-}
-
-// locateFault finds a bad record in the user's file, as its line in a part means nothing to them.
-func locateFault(topic Topic, fields []field) error {
-	r, err := openReader(topic, topic.Path, fields)
+	s, err := openStream(m.slice, m.parts)
 	if err != nil {
 		return err
 	}
-	defer r.Close()
-	for h := (head{reader: r}); h.advance(); {
+	defer s.Close()
+	if m.slice.Replayed {
+		return m.survey(ctx, s)
 	}
-	return r.Err()
+	w := newWriter(s.Header, 1)
+	var line []byte
+	for n := 0; s.Next() && (n%4096 > 0 || ctx.Err() == nil && !w.failed.Load()); n++ {
+		line = s.Message().AppendLine(line[:0])
+		w.write(m.out, line)
+	}
+	w.finish(m.out)
+	return cmp.Or(w.close(), context.Cause(ctx), s.Err())
+}
+
+// Survey is what is known of a replay before it starts.
+type Survey struct {
+	Messages    int64
+	First, Last Time
+	SteppedBack int64
+}
+
+// Length is how long the replay takes at a speed. At 0, which is flat out, that is not known.
+func (s Survey) Length(speed float64) time.Duration {
+	if speed == 0 {
+		return 0
+	}
+	return scale(s.Last-s.First, speed)
+}
+
+func scale(span Time, speed float64) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(float64(uint64(span))/speed, float64(century)))
+}
+
+func (m merge) survey(ctx context.Context, s *Stream) error {
+	var survey Survey
+	for ; s.Next() && (survey.Messages%4096 > 0 || ctx.Err() == nil); survey.Messages++ {
+		if survey.Last = s.Message().Time; survey.Messages == 0 {
+			survey.First = survey.Last
+		}
+	}
+	survey.SteppedBack = s.steppedBack
+	text, err := json.Marshal(survey)
+	return cmp.Or(context.Cause(ctx), s.Err(), err, os.WriteFile(m.out.path, text, 0o600))
 }

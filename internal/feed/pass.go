@@ -22,7 +22,7 @@ type pass struct {
 }
 
 func (p *pass) add(s *Slice, topic Topic, out *output) {
-	if len(s.Where) == 0 && s.Window == nil {
+	if s.choosesAll() {
 		p.whole = out
 		return
 	}

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"io"
@@ -19,8 +20,8 @@ type field struct {
 	name string
 	pos  diag.Pos
 
-	column int    // in CSV and TSV
-	path   string // in JSON Lines
+	column int   // in CSV and TSV
+	path   Field // in JSON Lines
 	seen   bool
 }
 
@@ -31,7 +32,12 @@ type reader struct {
 	topic  Topic
 	fields []field
 	keys   []string // of the first JSON record
+	isPart bool     // its lines are not those of the user's file
 	err    error
+
+	message Message // the current record
+	aliases map[string]Field
+	columns map[string]int
 }
 
 // openReader reads the topic's records from path, which may be a slice of it.
@@ -42,9 +48,15 @@ func openReader(topic Topic, path string, fields []field) (*reader, error) {
 	}
 	names := make([]string, len(fields))
 	for i, f := range fields {
-		names[i] = f.name
+		names[i], fields[i].path = f.name, NewField(f.name)
 	}
-	r := &reader{Reader: record.NewSavedReader(file, path, topic.Format, names), Closer: file, topic: topic, fields: fields}
+	r := &reader{Closer: file, topic: topic, fields: fields, isPart: path != topic.Path, aliases: map[string]Field{}, columns: map[string]int{}}
+	r.message = Message{Topic: topic.Name, Unframed: topic.Unframed, from: r}
+	if topic.Capture { // which may have thousands of files, so its buffers are small
+		r.Reader = record.NewReader(bufio.NewReaderSize(file, 16<<10), path, record.JSONL)
+	} else {
+		r.Reader = record.NewSavedReader(file, path, topic.Format, names)
+	}
 	if err := r.locate(); err != nil {
 		_ = file.Close()
 		return nil, err
@@ -76,40 +88,28 @@ func (r *reader) unknown(f field, valid []string) error {
 // next moves to the next record that holds something.
 func (r *reader) next() bool {
 	for r.err == nil && r.Scan() {
-		if r.topic.Format != record.JSONL {
-			if r.Empty() {
+		line, ended := bytes.CutSuffix(r.Raw(), []byte("\n"))
+		r.message.Value = bytes.TrimSuffix(line, []byte("\r"))
+		switch {
+		case r.topic.Format != record.JSONL:
+			if !r.Empty() {
+				return true
+			}
+		case gjson.ValidBytes(line):
+			if r.topic.Capture && !r.decodeCaptured() {
 				continue
 			}
+			if r.keys == nil {
+				r.keys = keysOf(r.message.Value)
+			}
 			return true
-		}
-		if !gjson.ValidBytes(r.Raw()) {
+		case !r.topic.Capture:
 			r.err = r.Pos().Errorf("this line is not JSON")
-			return false
+		case ended: // a last line with no end is where the capture was cut off
+			r.err = r.Pos().Errorf("this record is damaged: it is not JSON")
 		}
-		if r.keys == nil {
-			r.learnKeys()
-		}
-		return true
 	}
 	return false
-}
-
-// learnKeys reads a dotted name as a path, unless the first record has it as a key.
-func (r *reader) learnKeys() {
-	r.keys = []string{}
-	for key := range gjson.ParseBytes(r.Raw()).ForEach {
-		r.keys = append(r.keys, key.Str)
-	}
-	for i, f := range r.fields {
-		path := strings.Split(strings.TrimPrefix(f.name, "$."), ".")
-		if slices.Contains(r.keys, f.name) {
-			path = []string{f.name}
-		}
-		for j, key := range path {
-			path[j] = gjson.Escape(key)
-		}
-		r.fields[i].path = strings.Join(path, ".")
-	}
 }
 
 // value returns a field of the current record, valid until the next one. A
@@ -119,12 +119,9 @@ func (r *reader) value(index int) string {
 	if r.topic.Format != record.JSONL {
 		return borrow(bytes.TrimSpace(r.Field(f.column)))
 	}
-	value := gjson.Get(borrow(r.Raw()), f.path)
+	value := f.path.find(&r.message)
 	f.seen = f.seen || value.Exists()
-	if value.Type == gjson.String || value.Type == gjson.Null {
-		return strings.TrimSpace(value.Str)
-	}
-	return value.Raw
+	return strings.TrimSpace(Text(value))
 }
 
 // borrow views bytes as a string. Copying them would double the time of a pass.
@@ -132,6 +129,10 @@ func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), l
 
 // time returns the time of the current record. If it has none, the reader stops.
 func (r *reader) time(index int) Time {
+	if r.topic.Capture && r.fields[index].name == TimeField {
+		r.fields[index].seen = true
+		return r.message.Time
+	}
 	text := r.value(index)
 	t, err := ParseTime(text, r.topic.Dates)
 	switch {

@@ -35,6 +35,28 @@ func ParseTime(text string, order table.DateOrder) (Time, error) {
 	return Time(t.UnixNano()), nil
 }
 
+// Like writes the time as another is written: as a count in the same unit, or else in RFC 3339.
+func (t Time) Like(other string) string {
+	count, err := strconv.ParseFloat(other, 64)
+	if err != nil || t < 0 {
+		return time.Unix(0, int64(t)).UTC().Format(time.RFC3339Nano)
+	}
+	unit := unitOf(int64(count))
+	whole, rest := strconv.FormatInt(int64(t)/unit, 10), int64(t)%unit
+	if rest == 0 {
+		return whole
+	}
+	return whole + "." + strings.TrimRight(strconv.FormatInt(unit+rest, 10)[1:], "0")
+}
+
+func unitOf(count int64) int64 {
+	unit := int64(time.Second)
+	for limit := int64(9e9); unit > 1 && (count >= limit || count <= -limit); limit *= 1000 {
+		unit /= 1000
+	}
+	return unit
+}
+
 func parseCount(text string) (Time, bool) {
 	whole, fraction, _ := strings.Cut(text, ".")
 	if strings.ContainsAny(text, "eE") && table.IsNumber(text) {
@@ -45,10 +67,7 @@ func parseCount(text string) (Time, bool) {
 	if err != nil {
 		return 0, false
 	}
-	unit := int64(time.Second)
-	for limit := int64(9e9); unit > 1 && (count >= limit || count <= -limit); limit *= 1000 {
-		unit /= 1000
-	}
+	unit := unitOf(count)
 	count *= unit
 	if whole[0] == '-' {
 		unit = -unit

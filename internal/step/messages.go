@@ -1,0 +1,130 @@
+package step
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
+	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/table"
+)
+
+func (t *Trial) publish(ctx context.Context, p *spec.Publish) bool {
+	err := t.send(ctx, p)
+	if err != nil {
+		t.cutShort("publishing", cmp.Or(context.Cause(ctx), err), "")
+	}
+	return err == nil
+}
+
+func (t *Trial) send(ctx context.Context, p *spec.Publish) error {
+	m := feed.Message{Topic: p.Topic.Expand(t.Env.Resolve)}
+	if p.Key != nil {
+		m.Key = append([]byte{}, p.Key.Expand(t.Env.Resolve)...)
+	}
+	for _, header := range p.Headers {
+		m.Headers = append(m.Headers, feed.Header{Name: header.Name, Value: append([]byte{}, header.Value.Expand(t.Env.Resolve)...)})
+	}
+	publisher, err := t.Env.Broker(p.On).Publisher(ctx)
+	if err != nil {
+		return err
+	}
+	defer publisher.Close()
+	for _, payload := range p.Values {
+		if m.Value, err = t.payload(payload); err != nil {
+			return err
+		}
+		t.logf("publish %s %.1000s\n", m.Topic, m.Value)
+		if err := publisher.Publish(&m); err != nil {
+			return err
+		}
+	}
+	return publisher.Sync()
+}
+
+func (t *Trial) payload(p spec.Payload) ([]byte, error) {
+	if p.JSON != nil {
+		return []byte(p.JSON.Expand(t.Env.Resolve)), nil
+	} else if p.Body == nil {
+		return nil, nil
+	}
+	body, _, err := t.openInput(*p.Body)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(body)
+}
+
+func (t *Trial) messages(ctx context.Context, read *spec.Messages) bool {
+	topic := read.Topic.Expand(t.Env.Resolve)
+	messages, err := t.journal(read.On).Read(ctx, topic)
+	var got table.Table
+	if err = cmp.Or(t.Env.Service(read.On).Bus.Kind.CheckPattern(topic), err); err == nil && read.Table != nil {
+		got, err = tableOf(messages, t.namedColumns(read.Table))
+	}
+	if err != nil {
+		t.cutShort("reading "+topic, cmp.Or(context.Cause(ctx), err), "")
+		return false
+	}
+	t.logf("%s has carried %s\n", topic, diag.Count(len(messages), "message"))
+	if read.Table != nil {
+		t.checkTable(ctx, read.Table, got, record.JSONL)
+	}
+	if len(messages) == 0 && t.step.Save != nil {
+		t.fail(t.step.Save[0].Pos, "cannot save "+t.step.Save[0].Name, topic+" has carried no message", "")
+		return false
+	}
+	return len(messages) == 0 || t.save(result{text: messages[len(messages)-1].Value})
+}
+
+// namedColumns returns the columns that a check names.
+func (t *Trial) namedColumns(check *spec.TableCheck) []string {
+	names := slices.Concat(check.Options.Columns, check.Rows(t.Env.Resolve).Names())
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// tableOf makes a row of each message: the keys of a JSON object, or else one
+// column of its value. The other parts of a message are columns if they are named.
+func tableOf(messages []feed.Message, named []string) (table.Table, error) {
+	var parts []feed.Field
+	for _, name := range named {
+		if strings.HasPrefix(name, "$") {
+			parts = append(parts, feed.NewField(name))
+		}
+	}
+	var lines []byte
+	for i := range messages {
+		m := &messages[i]
+		lines = append(lines, '{')
+		if object := gjson.ParseBytes(m.Value); object.IsObject() && utf8.Valid(m.Value) && gjson.ValidBytes(m.Value) {
+			for name, value := range object.ForEach {
+				lines = append(append(append(append(lines, name.Raw...), ':'), value.Get("@ugly").Raw...), ',')
+			}
+		} else if !slices.Contains(named, feed.ValueField) {
+			lines = appendPart(lines, feed.NewField(feed.ValueField), m)
+		}
+		for _, part := range parts {
+			lines = appendPart(lines, part, m)
+		}
+		lines = append(bytes.TrimSuffix(lines, []byte(",")), "}\n"...)
+	}
+	return table.Read(record.NewReader(bytes.NewReader(lines), "messages", record.JSONL), record.JSONL)
+}
+
+func appendPart(line []byte, part feed.Field, m *feed.Message) []byte {
+	value := part.In(m)
+	if value.Type == gjson.String && value.Raw == "" {
+		value.Str = feed.Readable(value.Str)
+	}
+	return append(feed.AppendJSON(append(gjson.AppendJSONString(line, part.Name), ':'), value), ',')
+}
