@@ -195,7 +195,7 @@ func OpenCapture(dir string, like Topic) (topics []Topic, err error) {
 		}
 		header, err := readCaptureHeader(like.Path)
 		if errors.Is(err, errCutInHeader) {
-			header.Topic = strings.TrimSuffix(entry.Name(), ".jsonl")
+			header.Topic = entry.Name()
 		} else if err != nil {
 			return nil, err
 		}
