@@ -97,21 +97,20 @@ func readBytes(value gjson.Result) ([]byte, bool) {
 func (r *reader) decodeCaptured() bool {
 	line, m := r.Raw(), &r.message
 	m.Key, m.Headers, m.Value = nil, m.Headers[:0], nil
-	var stamp gjson.Result
-	valued, whole := false, true
-	for name, value := range gjson.Parse(borrow(line)).ForEach {
+	stamp, valued, whole := "", false, true
+	for member := (members{text: borrow(line)}); member.next(); {
 		ok := true
-		switch name.Str {
+		switch member.name {
 		case "time":
-			stamp = value
+			stamp = member.value
 		case "key":
-			m.Key, ok = readBytes(value)
+			m.Key, ok = readBytes(gjson.Parse(member.value))
 		case "headers":
-			ok = m.readHeaders(value)
+			ok = m.readHeaders(gjson.Parse(member.value))
 		case "json":
-			m.Value, valued = line[value.Index:value.Index+len(value.Raw)], true
+			m.Value, valued = line[member.start:member.end], true
 		case "value":
-			m.Value, ok = readBytes(value)
+			m.Value, ok = readBytes(gjson.Parse(member.value))
 			valued = true
 		case "end", "seatrial_capture":
 			return false
@@ -122,12 +121,12 @@ func (r *reader) decodeCaptured() bool {
 	}
 	if !whole || !valued {
 		r.err = r.Pos().Errorf("this record is damaged: want a time, and its json or value")
-	} else if count, err := strconv.ParseInt(stamp.Raw, 10, 64); err == nil {
+	} else if count, err := strconv.ParseInt(stamp, 10, 64); err == nil {
 		m.Time = Time(count)
-	} else if !stamp.Exists() {
+	} else if stamp == "" {
 		r.err = r.Pos().Errorf("this record has no time")
 	} else {
-		r.err = r.Pos().Errorf("the time %s is not a count of nanoseconds since 1970", stamp.Raw)
+		r.err = r.Pos().Errorf("the time %s is not a count of nanoseconds since 1970", stamp)
 	}
 	return r.err == nil
 }

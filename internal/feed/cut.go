@@ -35,7 +35,16 @@ func (f Files) Survey(s *Slice) (survey Survey, err error) {
 }
 
 // Stream opens a slice that is replayed.
-func (f Files) Stream(s *Slice) (*Stream, error) { return openStream(s, f.parts[s]) }
+func (f Files) Stream(s *Slice) (*Stream, error) {
+	stream, err := openStream(s, f.parts[s])
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range stream.all {
+		h.checked = true
+	}
+	return stream, nil
+}
 
 // Open opens a slice that was cut, and reports whether it has no record.
 func (f Files) Open(s *Slice) (file *os.File, empty bool, err error) {

@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -129,6 +130,8 @@ func (p *pacer) wait(ctx context.Context, offset time.Duration) error {
 		} else if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		// What the sink has handed to another goroutine would otherwise wait behind the system call.
+		runtime.Gosched()
 		left := offset - time.Since(p.start)
 		if left <= 0 {
 			continue
@@ -155,7 +158,7 @@ type batch struct {
 }
 
 func readAhead(ctx context.Context, s *Stream, shapeOf func(*Topic) *Shape) *ahead {
-	const batches, batchSize, batchBytes = 16, 512, 128 << 10
+	const batches, batchSize, batchBytes = 64, 128, 32 << 10
 	a := &ahead{full: make(chan *batch, batches), spare: make(chan *batch, batches)}
 	for range batches {
 		a.spare <- &batch{}

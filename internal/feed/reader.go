@@ -29,11 +29,12 @@ type field struct {
 type reader struct {
 	*record.Reader
 	io.Closer
-	topic  Topic
-	fields []field
-	keys   []string // of the first JSON record
-	isPart bool     // its lines are not those of the user's file
-	err    error
+	topic   Topic
+	fields  []field
+	keys    []string // of the first JSON record
+	isPart  bool     // its lines are not those of the user's file
+	checked bool     // an earlier pass has found its lines to be JSON
+	err     error
 
 	message Message // the current record
 	aliases map[string]Field
@@ -95,7 +96,7 @@ func (r *reader) next() bool {
 			if !r.Empty() {
 				return true
 			}
-		case gjson.ValidBytes(line):
+		case r.checked && ended || gjson.ValidBytes(line):
 			if r.topic.Capture && !r.decodeCaptured() {
 				continue
 			}
@@ -118,6 +119,12 @@ func (r *reader) value(index int) string {
 	f := &r.fields[index]
 	if r.topic.Format != record.JSONL {
 		return borrow(bytes.TrimSpace(r.Field(f.column)))
+	}
+	if !r.topic.Capture && f.path.key == f.name && f.path.path == f.name {
+		if text, found := plainMember(borrow(r.message.Value), f.name); found {
+			f.seen = true
+			return strings.TrimSpace(text)
+		}
 	}
 	value := f.path.find(&r.message)
 	f.seen = f.seen || value.Exists()

@@ -59,7 +59,7 @@ func unitOf(count int64) int64 {
 
 func parseCount(text string) (Time, bool) {
 	whole, fraction, _ := strings.Cut(text, ".")
-	if strings.ContainsAny(text, "eE") && table.IsNumber(text) {
+	if (strings.IndexByte(text, 'e') >= 0 || strings.IndexByte(text, 'E') >= 0) && table.IsNumber(text) {
 		value, _ := strconv.ParseFloat(text, 64)
 		whole, fraction, _ = strings.Cut(strconv.FormatFloat(value, 'f', -1, 64), ".")
 	}
