@@ -4,7 +4,7 @@ LINT := $(TOOLS)/golangci-lint-v2.15.0
 # Where the public data sets are, if they are here. The tests that need them are left out otherwise.
 export SEATRIAL_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: build demo test lint cross bench packages
+.PHONY: build demo test test-long lint cross bench packages
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -15,6 +15,9 @@ demo: packages build
 test: packages
 	go test -count=1 ./...
 	scripts/test-newest-postgres $(TOOLS)/postgres
+
+test-long: packages
+	SEATRIAL_TEST_LONG=1 go test -count=1 -timeout 30m -run 'Pricing|Dump1090' ./e2e
 
 lint: $(LINT)
 	go build ./...

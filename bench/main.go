@@ -36,6 +36,11 @@ var benchmarks = []struct {
 	{"watch", (*bench).watch},
 	{"gitea", (*bench).gitea},
 	{"model", (*bench).model},
+	{"pace", (*bench).pace},
+	{"http", (*bench).flatHTTP},
+	{"nats", (*bench).nats},
+	{"merge", (*bench).merge},
+	{"capture", (*bench).capture},
 }
 
 func main() {

@@ -42,6 +42,10 @@ func (b *bench) flatHTTP() error {
 	if err != nil {
 		return err
 	}
+	piped, _, err := b.replay("pipelined", t, overHTTP+", pipeline: 16", 0)
+	if err != nil {
+		return err
+	}
 	var best arrivals
 	for i, workers := range []int{0, 2, 8, 64} {
 		settings := fmt.Sprintf("--input-file-read-depth 100000 --output-http-workers-min %d --output-http-workers %[1]d --output-http-queue-len 100000", workers)
@@ -52,8 +56,10 @@ func (b *bench) flatHTTP() error {
 			best = theirs
 		}
 	}
-	b.report("HTTP flat out, in order for each of 1,000 keys", fmt.Sprintf("%.0f/s, %s", ours.rate(), ours.flaws(t.count)),
-		fmt.Sprintf("GoReplay, %.0f/s, %s", best.rate(), best.flaws(60_000)), fmt.Sprintf("%.1fx", ours.rate()/best.rate()), "5x", ours.whole(t.count) && ours.rate() >= 5*best.rate())
+	for i, a := range []arrivals{ours, piped} {
+		b.report("HTTP flat out, in order for each of 1,000 keys"+[]string{"", ", with pipeline: 16"}[i], fmt.Sprintf("%.0f/s, %s", a.rate(), a.flaws(t.count)),
+			fmt.Sprintf("GoReplay, %.0f/s, %s", best.rate(), best.flaws(60_000)), fmt.Sprintf("%.1fx", a.rate()/best.rate()), "5x", a.whole(t.count) && a.rate() >= 5*best.rate())
+	}
 	return nil
 }
 

@@ -6,12 +6,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
-	"io"
 	"log"
 	"net"
-	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -56,7 +55,7 @@ func (t *tally) add(message []byte) {
 }
 
 // report waits for silence, and writes report.json. A message is late by as much as it is later than the most punctual.
-func (t *tally) report(http.ResponseWriter, *http.Request) {
+func (t *tally) report() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for seen := -1; seen != t.count; {
@@ -79,7 +78,7 @@ func (t *tally) report(http.ResponseWriter, *http.Request) {
 }
 
 func main() {
-	t := &tally{latest: map[int]int{}}
+	t := &tally{latest: map[int]int{}, offsets: make([]time.Duration, 0, 1<<20)}
 	flag.DurationVar(&t.gap, "gap", 0, "the time between two messages, if they are paced")
 	address, lines, bus := flag.String("addr", "", "take HTTP here"), flag.String("lines", "", "take lines here"), flag.String("nats", "", "take every subject from here")
 	flag.Parse()
@@ -102,12 +101,39 @@ func main() {
 			}
 		}()
 	}
-	http.HandleFunc("/report", t.report)
-	http.HandleFunc("/in", func(_ http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		t.add(body)
-	})
-	must(http.ListenAndServe(*address, nil))
+	listener, err := net.Listen("tcp", *address)
+	for must(err); ; {
+		conn, err := listener.Accept()
+		must(err)
+		go t.serve(conn)
+	}
+}
+
+// serve is the least that an HTTP server can do, so that the cores go to the sender that is being measured.
+func (t *tally) serve(conn net.Conn) {
+	defer conn.Close()
+	in, out := bufio.NewReader(conn), bufio.NewWriter(conn)
+	for length, asked := 0, false; ; {
+		line, err := in.ReadSlice('\n')
+		switch {
+		case err != nil:
+			return
+		case bytes.HasPrefix(line, []byte("GET /report")):
+			asked = true
+		case bytes.HasPrefix(line, []byte("Content-Length: ")):
+			length, _ = strconv.Atoi(string(bytes.TrimSpace(line[len("Content-Length: "):])))
+		case len(line) == len("\r\n"):
+			if body, _ := in.Peek(length); asked {
+				t.report()
+			} else {
+				t.add(body)
+			}
+			_, _ = in.Discard(length)
+			if _, _ = out.WriteString("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"); in.Buffered() == 0 {
+				_ = out.Flush()
+			}
+		}
+	}
 }
 
 func must(err error) {

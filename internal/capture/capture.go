@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/bus"
@@ -52,6 +53,7 @@ type session struct {
 	recorder
 	writer *feed.CaptureWriter
 	spare  []feed.Message
+	seen   int
 	opaque int64
 	proxy  bool
 
@@ -260,6 +262,11 @@ func (s *session) write() error {
 			s.drop(1)
 		}
 	}
+	const enough = 100
+	if s.seen < enough && s.seen+len(batch) >= enough && s.Masker != nil && s.Masker.Unused() != nil {
+		s.Say("No message so far has " + strings.Join(s.Masker.Unused(), " or ") + ". If that is mistyped, stop now.")
+	}
+	s.seen += len(batch)
 	clear(batch)
 	s.spare = batch
 	return s.writer.Flush()

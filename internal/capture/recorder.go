@@ -8,7 +8,7 @@ import (
 )
 
 // maxQueued bounds the messages that wait for the disk.
-var maxQueued = 64 << 20
+const maxQueued = 64 << 20
 
 // recorder takes messages from any number of sources.
 type recorder struct {

@@ -41,6 +41,8 @@ func Main() int {
 	root.AddCommand(
 		testCommand(),
 		checkCommand(),
+		stressCommand(),
+		captureCommand(),
 		initCommand(),
 		inspectCommand(),
 		upCommand(),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/broker"
 	"github.com/seatrial/seatrial/internal/service/external"
 	"github.com/seatrial/seatrial/internal/service/postgres"
 	"github.com/seatrial/seatrial/internal/service/process"
@@ -28,6 +29,9 @@ var kinds = map[string]service.Kind{
 	spec.SQLite:   sqlite.Kind{},
 	spec.Process:  process.Kind{},
 	spec.External: external.Kind{},
+	spec.NATS:     broker.Kind{},
+	spec.Kafka:    broker.Kind{},
+	spec.MQTT:     broker.Kind{},
 }
 
 // An Environment serves one test at a time.

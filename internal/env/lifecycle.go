@@ -162,8 +162,8 @@ func (e *Environment) stale(versions Versions) []*Service {
 	stale := slices.DeleteFunc(slices.Clone(e.Services), func(s *Service) bool { return s.version == versions[s.Name] })
 	for i := 0; i < len(stale); i++ {
 		for _, other := range e.Services {
-			uses := other.IsDatabase() && slices.Contains(stale[i].After, other.Name)
-			if used := stale[i].IsDatabase() && slices.Contains(other.After, stale[i].Name); (uses || used) && !slices.Contains(stale, other) {
+			uses := (other.IsDatabase() || other.IsBroker()) && slices.Contains(stale[i].After, other.Name)
+			if used := (stale[i].IsDatabase() || stale[i].IsBroker()) && slices.Contains(other.After, stale[i].Name); (uses || used) && !slices.Contains(stale, other) {
 				stale = append(stale, other)
 			}
 		}

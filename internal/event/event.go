@@ -19,6 +19,7 @@ type Event struct {
 	RunStarted   *Start        `json:"run_started,omitempty"`
 	Booted       []ServiceBoot `json:"booted,omitempty"` // the first environment of a pool
 	TestStarted  *Test         `json:"test_started,omitempty"`
+	Progress     *Progress     `json:"progress,omitempty"`
 	TestFinished *Result       `json:"test_finished,omitempty"`
 	RunFinished  *Summary      `json:"run_finished,omitempty"` // always the last
 }
@@ -74,6 +75,8 @@ type Result struct {
 
 	Kept     []string `json:"kept,omitempty"`     // services that earlier tests may have used
 	External []string `json:"external,omitempty"` // services that make the test not hermetic
+
+	Stress *Stress `json:"stress,omitempty"`
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`
@@ -151,4 +154,5 @@ type Summary struct {
 	Exit    int       `json:"exit"`
 	Errors  []Problem `json:"errors,omitempty"`  // of the run, not of a test
 	Updated []string  `json:"updated,omitempty"` // the files that --update wrote
+	Notices []string  `json:"notices,omitempty"` // gaps in its data, and stand-ins
 }

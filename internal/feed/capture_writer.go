@@ -67,7 +67,6 @@ func (w *CaptureWriter) Declare(header CaptureHeader) error {
 
 // Write adds a message to its topic's file. After [ErrTooLong], the writer goes on.
 func (w *CaptureWriter) Write(m *Message) error {
-	const mostBuffered = 4 << 20
 	if err := w.Declare(CaptureHeader{Topic: m.Topic, Unframed: m.Unframed}); err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func (w *CaptureWriter) Write(m *Message) error {
 		w.dirty = append(w.dirty, f)
 	}
 	f.buffer, f.messages, w.buffered = longer, f.messages+1, w.buffered+len(longer)-before
-	if w.buffered > mostBuffered {
+	if w.buffered > min(len(w.files), 64)<<17 {
 		return w.Flush()
 	}
 	return nil

@@ -1,8 +1,13 @@
 package feed
 
-import "strings"
+import (
+	"iter"
+	"strings"
 
-// members yields the names and the raw values of a valid JSON object, and the offset of each value.
+	"github.com/tidwall/gjson"
+)
+
+// members steps through the names and the raw values of a valid JSON object, and the offset of each value.
 // Unlike gjson it parses no number, which for a time in nanoseconds would be a third of a replay's work.
 type members struct {
 	text        string
@@ -41,6 +46,21 @@ func (m *members) next() bool {
 		}
 	}
 	return false
+}
+
+// Members yields the names and the raw values of a valid JSON object.
+func Members(object string) iter.Seq2[string, string] {
+	return func(yield func(name, raw string) bool) {
+		for m := (members{text: object}); m.next(); {
+			name := m.name
+			if strings.IndexByte(name, '\\') >= 0 {
+				name = gjson.Parse(`"` + name + `"`).Str
+			}
+			if !yield(name, m.value) {
+				return
+			}
+		}
+	}
 }
 
 // endOfString returns the offset after the string that starts at open.

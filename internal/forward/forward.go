@@ -46,7 +46,7 @@ func join(ctx context.Context, near, far net.Conn) {
 	carry := func(to, from net.Conn) {
 		// Without the wrappers, each connection would hold two pipes for splice.
 		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
-		if half, ok := to.(*net.TCPConn); err != nil || !ok || half.CloseWrite() != nil {
+		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
 			end()
 		}
 	}

@@ -35,7 +35,8 @@ var ErrOpaque = errors.New("its value is not JSON or a form, so its fields canno
 type Masker struct {
 	mac   hash.Hash
 	rules []*rule
-	here  []*rule // those for the current topic
+	here  []*rule  // those for the current topic
+	found []string // the values that have been masked in the current message
 }
 
 // rule has a name, a path or a pattern.
@@ -100,7 +101,7 @@ var (
 // standIn is a whole number for a number, a UUID for a UUID, and otherwise a word.
 func (m *Masker) standIn(text string, isNumber bool) string {
 	isUUID := len(text) == 36 && uuidPattern.MatchString(text)
-	if text == "" {
+	if m.found = append(m.found, text); text == "" {
 		return ""
 	} else if isUUID {
 		text = strings.ToLower(text)
@@ -127,7 +128,7 @@ func (m *Masker) maskBytes(text []byte) []byte {
 }
 
 func (m *Masker) enter(topic string) {
-	m.here = m.here[:0]
+	m.here, m.found = m.here[:0], m.found[:0]
 	for _, r := range m.rules {
 		if r.topic == "" || r.topic == topic {
 			m.here = append(m.here, r)
@@ -175,11 +176,13 @@ func (m *Masker) Apply(message *feed.Message) (err error) {
 			return err
 		}
 	}
-	if m.wantsPart(feed.KeyField) {
+	// A key often repeats a field. That of a request or a stream only numbers it.
+	numbered := message.Unframed || slices.ContainsFunc(message.Headers, func(h feed.Header) bool { return h.Name == feed.Method || h.Name == feed.Status })
+	if m.wantsPart(feed.KeyField) || !numbered && slices.Contains(m.found, string(message.Key)) {
 		message.Key = m.maskBytes(message.Key)
 	} else if masked, isJSON := m.document(message.Key); isJSON {
 		message.Key = masked
-	} else {
+	} else if !numbered {
 		message.Key = m.patterns(message.Key)
 	}
 	m.headers(message)
@@ -202,7 +205,7 @@ func (m *Masker) headers(message *feed.Message) {
 	message.Headers = slices.Clone(message.Headers)
 	for i, h := range message.Headers {
 		switch path, query, hasQuery := bytes.Cut(h.Value, []byte("?")); {
-		case m.wantsPart(feed.HeaderPrefix+h.Name) || m.wantsPart(h.Name):
+		case m.wantsPart(feed.HeaderPrefix+h.Name) || m.wantsPart(h.Name) || !h.IsProperty() && h.Name != "Content-Length" && slices.Contains(m.found, string(h.Value)):
 			h.Value = m.maskBytes(h.Value)
 		case hasQuery && (h.Name == feed.Path || strings.EqualFold(h.Name, "Referer") || strings.EqualFold(h.Name, "Location")):
 			h.Value = slices.Concat(m.patterns(path), []byte("?"), m.form(query))

@@ -53,15 +53,15 @@ func TestRules(t *testing.T) {
 }
 
 func TestOneValueHasOneStandInEverywhere(t *testing.T) {
-	m := masker(t, "account", "$key", "nowhere")
+	m := masker(t, "account", "nowhere")
 	message := feed.Message{Key: []byte("42"), Value: []byte(`{"account":42}`), Headers: []feed.Header{
-		{Name: "Account", Value: []byte("42")}, {Name: feed.Path, Value: []byte("/a?account=42&b=c")},
+		{Name: "Owner", Value: []byte("42")}, {Name: feed.Path, Value: []byte("/a?account=42&b=c")},
 	}}
 	if err := m.Apply(&message); err != nil {
 		t.Fatal(err)
 	}
 	// Stand-ins are stored in captures, so they may never change.
-	want := strings.ReplaceAll(`N {"account":N} [{Account N} {:path /a?account=N&b=c}] [nowhere]`, "N", "2664512663348871")
+	want := strings.ReplaceAll(`N {"account":N} [{Owner N} {:path /a?account=N&b=c}] [nowhere]`, "N", "2664512663348871")
 	if got := fmt.Sprintf("%s %s %s %s", message.Key, message.Value, message.Headers, m.Unused()); got != want {
 		t.Errorf("want %s, got %s", want, got)
 	}

@@ -31,6 +31,7 @@ type Console struct {
 	buffer         *bufio.Writer
 	drawn          bool // the line of progress is on the screen
 	phase          string
+	progress       progress
 	total          int
 	counts         event.Counts
 	running        []*event.Test
@@ -82,7 +83,7 @@ func (c *Console) draw() {
 		line = fmt.Sprintf("%.1fs  %d/%d  %s", time.Since(c.start).Seconds(), c.counts.Total(), c.total, c.counts)
 	}
 	if len(c.running) > 0 {
-		line += "  " + nameOf(*c.running[0])
+		line += "  " + strings.TrimSpace(c.progress.text+"  "+nameOf(*c.running[0]))
 	}
 	// A line that wraps could not be erased.
 	width, _, _ := term.GetSize(int(c.out.Fd()))
@@ -112,7 +113,11 @@ func (c *Console) Emit(e event.Event) {
 		c.phase, c.total, c.unsealed = "starting services", e.RunStarted.Tests, e.RunStarted.Unsealed
 	case e.TestStarted != nil:
 		c.running = append(c.running, e.TestStarted)
+	case e.Progress != nil:
+		c.advance(e.Progress)
 	case e.TestFinished != nil:
+		c.progress.text = ""
+		c.print(stressTable(e.TestFinished))
 		c.running = slices.DeleteFunc(c.running, func(t *event.Test) bool { return t.Index == e.TestFinished.Index })
 		c.counts.Add(e.TestFinished.Verdict)
 		c.result(e.TestFinished)
@@ -156,6 +161,9 @@ func (c *Console) summary(s *event.Summary) {
 	}
 	for _, path := range s.Updated {
 		c.print("updated " + oneLine(path) + "\n")
+	}
+	for _, notice := range s.Notices {
+		c.print(c.palette.paint(yellow, "note") + ": " + oneLine(notice) + "\n")
 	}
 	for reason, n := range c.notRun {
 		c.print(fmt.Sprintf("%s not run to the end: %s\n", diag.Count(n, "test"), reason))

@@ -21,7 +21,9 @@ type progress struct {
 // advance shows progress: on a terminal in its line, and anywhere else now and then.
 func (c *Console) advance(p *event.Progress) {
 	const every = 10 * time.Second
-	c.progress.text = fmt.Sprintf("%s: sent %d of %d, %s left", p.Label, p.Sent, p.Messages, time.Duration(p.Left)*time.Second)
+	if c.progress.text = p.Label; p.Messages > 0 {
+		c.progress.text += fmt.Sprintf(": sent %d of %d, %s left", p.Sent, p.Messages, time.Duration(p.Left)*time.Second)
+	}
 	if !c.live && time.Since(c.start) > every && time.Since(c.progress.logged) > every {
 		_, _ = io.WriteString(c.errs, c.progress.text+"\n")
 		c.progress.logged = time.Now()

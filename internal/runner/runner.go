@@ -25,6 +25,8 @@ type Options struct {
 	Update   bool
 	Sealed   bool // an unsealed run is an error
 	Affected bool // leave out the tests that have passed in the workspace, unless a change affects them
+
+	Mode Mode `json:"-"` // or nil, to run each test as it is
 }
 
 // run is the state that the tests of a run share.
@@ -101,6 +103,9 @@ func (r *run) conclude(err error, start time.Time) {
 
 func (r *run) run(ctx context.Context) error {
 	tests, err := r.load(r.Update)
+	if err == nil && r.Mode != nil {
+		tests, err = r.Mode.Admit(tests)
+	}
 	if err == nil {
 		err = feed.Check(slicesOf(tests))
 	}
@@ -116,7 +121,7 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.prepare(ctx, tests); err != nil && ctx.Err() == nil {
 		return err
 	}
-	if r.Affected {
+	if r.summary.Notices = r.notices(tests); r.Affected {
 		if tests = r.affected(tests); len(tests) == 0 {
 			return nil
 		}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -29,7 +30,13 @@ func Check(s Selection) ([]*spec.Test, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tests, feed.Check(slicesOf(tests))
+	var faults []error
+	for _, test := range tests {
+		if test.Stress != nil && test.Skip == "" {
+			faults = append(faults, test.Stress.Faults...)
+		}
+	}
+	return tests, cmp.Or(spec.JoinFaults(faults), feed.Check(slicesOf(tests)))
 }
 
 func (s Selection) load(update bool) ([]*spec.Test, error) {
@@ -128,6 +135,7 @@ func idOf(test *spec.Test) runs.ID {
 func slicesOf(tests []*spec.Test) (all []*feed.Slice) {
 	seen := map[*feed.Slice]bool{}
 	for _, test := range tests {
+		all = append(all, test.Baselines...)
 		for _, step := range slices.Concat(test.Setup.Steps, test.Steps) {
 			if s := step.Slice(); test.Skip == "" && s != nil && !seen[s] {
 				all, seen[s] = append(all, s), true

@@ -29,6 +29,10 @@ func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 		}
 	}
 	err := cmp.Or(context.Cause(starting), j.project.err)
+	if err == nil && r.Mode != nil {
+		r.trySeries(ctx, j, result)
+		return
+	}
 	var environment *env.Environment
 	if err == nil {
 		environment, err = j.ticket.Lease(starting)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ type Server struct {
 	Dial        func(context.Context) (net.Conn, error)
 	Host        string
 	Connections int
+	Pipeline    int // how many requests, each of another key, may go out on a connection at once
 	Accepts     func(status int) bool
 	Listen      Listener // may be nil
 }
@@ -70,6 +72,8 @@ func (h *HTTP) takeRoom() (*request, error) {
 	}
 	start := time.Now()
 	defer func() { h.total.Add(int64(time.Since(start))) }()
+	// With thousands waiting there is no hurry, and waking for each answer would cost more than reading it.
+	time.Sleep(time.Millisecond)
 	select {
 	case r := <-h.room:
 		return r, nil
@@ -107,37 +111,66 @@ func (h *HTTP) Send(m *feed.Message, due time.Time) error {
 // work serves lanes. One that has more to send goes to the back, so that none is starved.
 func (c *connection) work() {
 	defer c.close()
+	var lanes []*lane
 	for {
-		var l *lane
 		select {
-		case l = <-c.ready:
+		case l := <-c.ready:
+			lanes = c.takeMore(append(lanes[:0], l))
 		case <-c.ctx.Done():
 			return
 		}
-		r, sent := l.first, time.Now()
-		if err := c.exchange(r); err != nil {
-			c.end(fmt.Errorf("%s got no answer: %w", r.title(), err))
-			return
+		sent := time.Now()
+		for rest := lanes; len(rest) > 0; {
+			answered, err := c.exchange(rest)
+			if err != nil {
+				c.end(fmt.Errorf("%s got no answer: %w", rest[answered].first.title(), err))
+				return
+			}
+			rest = rest[answered:]
 		}
-		c.mu.Lock()
-		if sent.After(c.lastSent) {
-			c.lastSent = sent
-		}
-		if l.first = r.next; l.first == nil {
-			delete(c.lanes, l.key)
-		} else {
-			c.ready <- l
-		}
-		c.mu.Unlock()
-		c.room <- r
+		c.release(lanes, sent)
 	}
 }
 
-func (h *HTTP) refuse(r *request, status string, body []byte) {
+// takeMore fills a pipeline with other keys that are waiting. It stays small enough to be written before any answer is read.
+func (c *connection) takeMore(lanes []*lane) []*lane {
+	for size := len(lanes[0].first.text); len(lanes) < c.Pipeline && size < bufferSize; {
+		select {
+		case l := <-c.ready:
+			if size += len(l.first.text); size > bufferSize {
+				c.ready <- l
+			} else {
+				lanes = append(lanes, l)
+			}
+		default:
+			return lanes
+		}
+	}
+	return lanes
+}
+
+func (h *HTTP) release(lanes []*lane, sent time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if sent.After(h.lastSent) {
+		h.lastSent = sent
+	}
+	for _, l := range lanes {
+		answered := l.first
+		if l.first = answered.next; l.first == nil {
+			delete(h.lanes, l.key)
+		} else {
+			h.ready <- l
+		}
+		h.room <- answered
+	}
+}
+
+func (h *HTTP) refuse(r *request, answer *response) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.refused++; h.refused == 1 {
-		h.refusal = fmt.Sprintf("The first was %s, which was answered %s\n%.1000s", r.title(), status, body)
+		h.refusal = fmt.Sprintf("The first was %s, which was answered %d %s\n%.1000s", r.title(), answer.status, http.StatusText(answer.status), answer.body.Bytes())
 	}
 }
 
@@ -153,10 +186,17 @@ func (h *HTTP) Finish() (time.Time, error) {
 		}
 	}
 	h.total.Store(int64(before + max(h.lastSent.Sub(queued), 0)))
+	return h.lastSent, h.Refused()
+}
+
+// Refused reports the answers so far that are not accepted.
+func (h *HTTP) Refused() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	if h.refused > 0 {
-		return h.lastSent, fmt.Errorf("%d of %d requests got a status that the step does not accept\n%s", h.refused, h.number, h.refusal)
+		return fmt.Errorf("%d of %d requests got a status that the step does not accept\n%s", h.refused, h.number, h.refusal)
 	}
-	return h.lastSent, nil
+	return nil
 }
 
 // Close implements [Sink].

@@ -17,14 +17,14 @@ import (
 	"github.com/seatrial/seatrial/internal/feed"
 )
 
-func open(t *testing.T, handle http.HandlerFunc) *HTTP {
+func open(t *testing.T, pipeline int, handle http.HandlerFunc) *HTTP {
 	t.Helper()
 	server := httptest.NewServer(handle)
 	t.Cleanup(server.Close)
 	dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) }
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	h, err := NewHTTP(ctx, Server{Dial: dial, Host: "test", Connections: 8, Accepts: func(status int) bool { return status == http.StatusOK }})
+	h, err := NewHTTP(ctx, Server{Dial: dial, Host: "test", Connections: 8, Pipeline: pipeline, Accepts: func(status int) bool { return status == http.StatusOK }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,11 +33,19 @@ func open(t *testing.T, handle http.HandlerFunc) *HTTP {
 }
 
 func TestRequestsKeepTheOrderOfTheirKeyAndWaitForNoOther(t *testing.T) {
+	for _, pipeline := range []int{1, 8} {
+		t.Run(fmt.Sprint(pipeline), func(t *testing.T) { sendKeys(t, pipeline) })
+	}
+}
+
+func sendKeys(t *testing.T, pipeline int) {
 	const keys, each = 20, 100
 	var mu sync.Mutex
+	stuck := make(chan struct{})
 	next, seen, othersDone := map[string]int{}, 0, make(chan struct{})
-	h := open(t, func(w http.ResponseWriter, r *http.Request) {
+	h := open(t, pipeline, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/stuck" {
+			close(stuck)
 			<-othersDone
 			return
 		}
@@ -61,6 +69,7 @@ func TestRequestsKeepTheOrderOfTheirKeyAndWaitForNoOther(t *testing.T) {
 		}
 	}
 	send("stuck", 0)
+	<-stuck
 	random, sent := rand.New(rand.NewPCG(1, 2)), make([]int, keys)
 	for _, i := range random.Perm(keys * each) {
 		send(strconv.Itoa(i%keys), sent[i%keys])
@@ -73,7 +82,7 @@ func TestRequestsKeepTheOrderOfTheirKeyAndWaitForNoOther(t *testing.T) {
 
 func TestARequestWithNoAnswerIsNotRepeated(t *testing.T) {
 	calls := make(chan struct{}, 10)
-	h := open(t, func(http.ResponseWriter, *http.Request) {
+	h := open(t, 1, func(http.ResponseWriter, *http.Request) {
 		if calls <- struct{}{}; len(calls) == 2 {
 			panic(http.ErrAbortHandler)
 		}
@@ -87,7 +96,7 @@ func TestARequestWithNoAnswerIsNotRepeated(t *testing.T) {
 }
 
 func TestDataCannotAddAHeader(t *testing.T) {
-	h := open(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })
+	h := open(t, 1, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })
 	if h.Send(&feed.Message{Headers: []feed.Header{{Name: "A", Value: []byte("1\r\nB: 2")}}}, time.Now()) == nil {
 		t.Error("it was taken")
 	}

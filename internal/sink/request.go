@@ -7,17 +7,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/feed"
-	"github.com/seatrial/seatrial/internal/record"
 )
 
 // request is a message as HTTP/1.1 writes it. The standard client would take
@@ -80,11 +79,12 @@ func (r *request) title() string {
 // connection is one worker's.
 type connection struct {
 	*HTTP
-	conn   net.Conn
-	in     *bufio.Reader
-	forget func() bool
-	used   time.Time
-	body   bytes.Buffer
+	conn     net.Conn
+	in       *bufio.Reader
+	forget   func() bool
+	used     time.Time
+	out      []byte
+	response response
 }
 
 func (c *connection) open() error {
@@ -114,48 +114,37 @@ func (c *connection) stale() bool {
 	return c.conn.SetReadDeadline(time.Time{}) != nil || !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-var headRequest = &http.Request{Method: http.MethodHead}
-
-func (c *connection) exchange(r *request) error {
+// exchange sends the first request of each lane. It returns early if the server
+// says that it is closing the connection, as it has then not acted on the rest.
+func (c *connection) exchange(lanes []*lane) (answered int, err error) {
 	if c.conn == nil || c.stale() {
 		c.close()
 		if err := c.open(); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	_, writeErr := c.conn.Write(r.text)
-	response, err := c.readResponse(r)
-	if err != nil {
-		return cmp.Or(writeErr, err)
+	c.out = c.out[:0]
+	for _, l := range lanes {
+		c.out = append(c.out, l.first.text...)
 	}
-	if c.used = time.Now(); response.Close || writeErr != nil {
-		c.close()
-	}
-	if !c.Accepts(response.StatusCode) {
-		c.refuse(r, response.Status, c.body.Bytes())
-	}
-	if c.Listen != nil {
-		headers := []feed.Header{{Name: feed.Status, Value: []byte(strconv.Itoa(response.StatusCode))}}
-		if encoding := response.Header.Get("Content-Encoding"); encoding != "" {
-			headers = append(headers, feed.Header{Name: "Content-Encoding", Value: []byte(encoding)})
+	_, writeErr := c.conn.Write(c.out)
+	// Once the other workers have had their turn, the answer is likely to be there, which saves two system calls.
+	runtime.Gosched()
+	for ; answered < len(lanes) && c.conn != nil; answered++ {
+		r := lanes[answered].first
+		if err := c.response.read(c.in, bytes.HasPrefix(r.text, []byte("HEAD "))); err != nil {
+			return answered, cmp.Or(writeErr, err)
 		}
-		c.Listen(&feed.Message{Topic: Responses, Key: r.number, Headers: headers, Value: append([]byte{}, c.body.Bytes()...)}, r.due)
-	}
-	return nil
-}
-
-func (c *connection) readResponse(r *request) (response *http.Response, err error) {
-	var asked *http.Request
-	if bytes.HasPrefix(r.text, []byte("HEAD ")) {
-		asked = headRequest
-	}
-	for response == nil || response.StatusCode < http.StatusOK {
-		if response, err = http.ReadResponse(c.in, asked); err != nil {
-			return nil, err
+		if c.response.last || writeErr != nil && answered == len(lanes)-1 {
+			c.close()
+		}
+		if !c.Accepts(c.response.status) {
+			c.refuse(r, &c.response)
+		}
+		if c.Listen != nil {
+			c.Listen(c.response.message(r.number), r.due)
 		}
 	}
-	if c.body.Reset(); response.Body != http.NoBody {
-		_, err = c.body.ReadFrom(io.LimitReader(response.Body, record.MaxSize))
-	}
-	return response, cmp.Or(err, response.Body.Close())
+	c.used = time.Now()
+	return answered, nil
 }

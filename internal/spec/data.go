@@ -31,7 +31,7 @@ func (d *decoder) data(p pair) *Data {
 	defer func() { d.scope.reading = d.scope.reading[:len(d.scope.reading)-1] }()
 
 	if !d.follow(p.value).isMap() {
-		data.Topics = []feed.Topic{d.topic(data.Name, p.value, mapping{})}
+		data.Topics = d.topicsIn(data.Name, p.value, mapping{})
 		return data
 	}
 	m := d.pairs(p.value)
@@ -39,7 +39,7 @@ func (d *decoder) data(p pair) *Data {
 	switch chosen := d.oneOf(m, !known, "data", "file", "files"); {
 	case !chosen.key.given():
 	case chosen.key.Value == "file":
-		data.Topics = []feed.Topic{d.topic(data.Name, chosen.value, m)}
+		data.Topics = d.topicsIn(data.Name, chosen.value, m)
 	default:
 		for _, topic := range d.pairs(chosen.value).pairs {
 			data.Topics = append(data.Topics, d.topic(topic.key.Value, topic.value, m))
@@ -69,7 +69,7 @@ func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
 	for _, p := range slices.Concat(d.pairs(own.get("fields")).pairs, d.pairs(shared.get("fields")).pairs) {
 		topic.Fields = append(topic.Fields, feed.Alias{Name: p.key.Value, Field: d.name(p.value)})
 	}
-	return topic
+	return d.asCapture(topic)
 }
 
 func (d *decoder) format(n node) record.Format {
@@ -133,7 +133,7 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 	if m.has("from") || m.has("to") {
 		s.Window = &feed.Window{From: d.moment(m.get("from"), feed.Earliest), To: d.moment(m.get("to"), feed.Latest)}
 		if s.Window.To <= s.Window.From && m.has("to") {
-			d.fail(m.get("to").pos(), "to must be later than from")
+			d.fail(m.get("to").pos(), "this must be later than from")
 		}
 	}
 	d.checkTopics(s)

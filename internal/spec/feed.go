@@ -23,10 +23,10 @@ type Feed struct {
 	Address       Text
 	HTTP          *HTTP // its method is "" unless the step names one
 
-	Topic, Key, Template ByTopic // for a database, the topic is the table
-	Headers              []Variable
-	Accept               []string // statuses, in which an x is any digit
-	Connections          int
+	Topic, Key, Template  ByTopic // for a database, the topic is the table
+	Headers               []Variable
+	Accept                []string // statuses, in which an x is any digit
+	Connections, Pipeline int
 }
 
 // ByTopic is a template for some topics of the data, or for all under the name "".
@@ -53,7 +53,7 @@ func (t Text) Template(resolve Resolver) (template feed.Template) {
 	return template
 }
 
-var feedKeys = append([]string{"until", "speed", "background", "topic", "table", "key", "template", "headers", "accept", "connections"}, sliceKeys...)
+var feedKeys = append([]string{"until", "speed", "background", "topic", "table", "key", "template", "headers", "accept", "connections", "pipeline"}, sliceKeys...)
 
 func (d *decoder) feed(m mapping, step *Step) {
 	f := &Feed{Slice: d.slice(m.get("feed"), asSlice(m)), Background: d.bool(m.get("background")), Headers: d.fields(m.get("headers"))}
@@ -69,11 +69,11 @@ func (d *decoder) feed(m mapping, step *Step) {
 	}
 	what, keys := d.destination(f, m, step.Pos)
 	for _, p := range m.pairs {
-		if key := p.key.Value; what != "" && slices.Contains([]string{"topic", "table", "key", "headers", "accept", "connections"}, key) && !slices.Contains(keys, key) {
+		if key := p.key.Value; what != "" && slices.Contains([]string{"topic", "table", "key", "headers", "accept", "connections", "pipeline"}, key) && !slices.Contains(keys, key) {
 			d.fail(p.key.pos(), "a feed to %s takes no %s", what, key)
 		}
 	}
-	f.Connections = cmp.Or(d.int(m.get("connections"), 1, 4096), 64)
+	f.Connections, f.Pipeline = cmp.Or(d.int(m.get("connections"), 1, 4096), 64), d.int(m.get("pipeline"), 1, 1024)
 	for _, item := range d.oneOrMore(m.get("accept")) {
 		if code, ok := d.fixed(item); statusPattern.MatchString(code) {
 			f.Accept = append(f.Accept, code)
@@ -203,7 +203,7 @@ func (d *decoder) destination(f *Feed, m mapping, at diag.Pos) (what string, key
 			f.HTTP.Method = ""
 		}
 		d.template(to)
-		return "a URL", []string{"key", "headers", "accept", "connections"}
+		return "a URL", []string{"key", "headers", "accept", "connections", "pipeline"}
 	case s != nil && (field == "" || field == "url"):
 		f.Address = own(s, "addr")
 		return "a TCP address", nil

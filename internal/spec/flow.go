@@ -43,10 +43,10 @@ type Switch struct {
 func (d *decoder) switching(m mapping, step *Step) {
 	var names []string
 	for _, s := range d.scope.known().services {
-		if s.Kind == Process || s.Kind == Postgres {
+		if s.Kind == Process || s.Kind == Postgres || s.IsBroker() {
 			names = append(names, s.Name)
 		}
 	}
 	n := d.oneOf(m, true, "a step", "stop", "start", "restart").value
-	step.Switch = &Switch{Service: d.choice(n, "process or Postgres service", names...), Stop: !m.has("start"), Start: !m.has("stop")}
+	step.Switch = &Switch{Service: d.choice(n, "process, Postgres or bus", names...), Stop: !m.has("start"), Start: !m.has("stop")}
 }

@@ -130,7 +130,7 @@ func (p *Program) identity() string {
 	return identity
 }
 
-var usualPorts = map[string]int{"http": 80, "https": 443, "ws": 80, "wss": 443, "postgres": 5432, "postgresql": 5432}
+var usualPorts = map[string]int{"http": 80, "https": 443, "ws": 80, "wss": 443, "postgres": 5432, "postgresql": 5432, NATS: 4222, Kafka: 9092, MQTT: 1883}
 
 func (d *decoder) external(m mapping, service *Service) {
 	n := m.get(External)

@@ -24,6 +24,7 @@ type Input struct {
 	Text  Text
 	File  string
 	Slice *feed.Slice
+	Flat  bool // the slice is not paced, even under stress
 }
 
 func (d *decoder) run(m mapping, step *Step) {
@@ -52,12 +53,12 @@ func (d *decoder) input(n node) Input {
 		return Input{Text: d.text(n)}
 	}
 	m := d.pairs(n)
-	switch chosen := d.oneOf(m, !d.allow(m, append([]string{"data", "file"}, sliceKeys...)...), "stdin", "data", "file"); {
+	switch chosen := d.oneOf(m, !d.allow(m, append([]string{"data", "file", "speed"}, sliceKeys...)...), "stdin", "data", "file"); {
 	case !chosen.key.given():
 		return Input{}
 	case chosen.key.Value == "data":
-		return Input{Slice: d.slice(chosen.value, m)}
-	case slices.ContainsFunc(sliceKeys, m.has):
+		return d.pacedSlice(chosen.value, m)
+	case slices.ContainsFunc(sliceKeys, m.has) || m.has("speed"):
 		d.fail(chosen.key.pos(), "a file is given whole; to choose records from it, name it under data")
 		return Input{}
 	default:

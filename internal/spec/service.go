@@ -37,6 +37,7 @@ type Service struct {
 
 	Program *Program // for a process
 	URL     string   // for an external service
+	Bus     *Bus     // if it carries messages
 }
 
 // IsDatabase reports whether a sql step can act on the service.
@@ -56,8 +57,11 @@ func serviceKinds() []serviceKind {
 	return []serviceKind{
 		{Postgres, nil, server, (*decoder).postgres},
 		{SQLite, nil, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
-		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
-		{External, nil, server, (*decoder).external},
+		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs", "bus"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
+		{External, []string{"bus"}, server, (*decoder).external},
+		{NATS, nil, brokerFields, (*decoder).broker},
+		{Kafka, nil, brokerFields, (*decoder).broker},
+		{MQTT, nil, brokerFields, (*decoder).broker},
 	}
 }
 
@@ -88,6 +92,7 @@ func (d *decoder) service(p pair) *Service {
 	d.allow(m, slices.Concat(names, kind.keys)...)
 	service.Kind, d.own = kind.name, service
 	kind.read(d, m, service)
+	d.speaks(m, service)
 	d.own = nil
 	return service
 }
@@ -156,5 +161,5 @@ func (s *Service) Identity() string {
 	if s.Program != nil {
 		identity += s.Program.identity()
 	}
-	return identity
+	return identity + s.Bus.identity()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
 )
 
 // ProjectFile is the name of the file that marks a project's folder.
@@ -55,6 +56,11 @@ type Test struct {
 	Data      []*Data
 	Setup     Setup
 	Steps     []*Step
+
+	Stress     *Stress
+	Baselines  []*feed.Slice // see [Test.UnderStress]
+	OwnTimeout bool          // so it is not lengthened for the steps
+	stress     pair          // of its group
 
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.

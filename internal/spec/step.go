@@ -24,6 +24,10 @@ type Step struct {
 	HTTP   *HTTP
 	Switch *Switch
 	Model  *Model
+
+	Feed     *Feed
+	Publish  *Publish
+	Messages *Messages
 }
 
 type verb struct {
@@ -39,6 +43,9 @@ var verbs = []verb{
 	{"run", append([]string{"env", "stdin", "output"}, judgedKeys...), (*decoder).run},
 	{"sql", append([]string{"args", "on"}, judgedKeys...), (*decoder).sql},
 	{"http", append([]string{"headers", "query", "auth", "json", "body", "form", "files"}, judgedKeys...), (*decoder).http},
+	{"feed", feedKeys, (*decoder).feed},
+	{"publish", []string{"on", "key", "headers", "json", "body", "each"}, (*decoder).publish},
+	{"messages", append([]string{"on"}, judgedKeys...), (*decoder).messages},
 	{"stop", nil, (*decoder).switching},
 	{"start", nil, (*decoder).switching},
 	{"restart", nil, (*decoder).switching},
@@ -99,6 +106,8 @@ func (s *Step) Slice() *feed.Slice {
 		return s.Run.Stdin.Slice
 	case s.HTTP != nil:
 		return s.HTTP.Body.Slice
+	case s.Feed != nil:
+		return s.Feed.Slice
 	}
 	return nil
 }
@@ -112,6 +121,8 @@ func (s *Step) goldens() (found []TextCheck) {
 		found, table = slices.Clone(s.SQL.Error), s.SQL.Table
 	} else if s.HTTP != nil {
 		found = slices.Clone(s.HTTP.WantBody)
+	} else if s.Messages != nil {
+		table = s.Messages.Table
 	}
 	if table != nil {
 		found = append(found, TextCheck{Pos: table.Pos, Golden: table.Golden})

@@ -29,7 +29,7 @@ func (d *decoder) tests(project *Project, root node) []*Test {
 	if chosen.key.Value == "steps" {
 		return []*Test{d.test(base, m)}
 	}
-	root.file.Group = true
+	root.file.Group, base.stress = true, m.pair("stress")
 	groupScope := d.extend(d.scope, m)
 	d.scope = groupScope
 	d.labels(&base, m)
@@ -79,6 +79,8 @@ func (d *decoder) test(test Test, m mapping) *Test {
 			d.fail(step.Pos, "this step may take longer than the test's timeout of %s; give the test a longer one", test.Timeout)
 		}
 	}
+	test.OwnTimeout = d.scope.timeout.given()
+	d.stress(&test, cmp.Or(m.pair("stress"), test.stress))
 	test.Unmet = slices.Concat(test.Unmet, d.unmet)
 	return &test
 }

@@ -74,7 +74,7 @@ func (t *Trial) feed(ctx context.Context, f *spec.Feed) bool {
 	defer context.AfterFunc(ctx, func() { end(context.Cause(ctx)) })()
 	if r.sink, err = t.openSink(lasting, f, r.stream.Header); err != nil {
 		r.stream.Close()
-		r.err = cmp.Or(context.Cause(lasting), error(feed.SendError{Err: err}))
+		r.sink, r.err = nil, cmp.Or(context.Cause(lasting), error(feed.SendError{Err: err}))
 		return t.conclude(r)
 	}
 	t.flows.closers = append(t.flows.closers, r.sink.Close)
@@ -96,6 +96,9 @@ func (t *Trial) conclude(r *replay) bool {
 	}
 	if tables, ok := r.sink.(*sink.Tables); ok && tables.Unused != nil {
 		t.logf("these fields have no column, and were left out: %s\n", strings.Join(tables.Unused, ", "))
+	}
+	if server, ok := r.sink.(*sink.HTTP); ok && errors.Is(r.err, errTestOver) && server.Refused() != nil {
+		r.err = feed.SendError{Err: server.Refused()}
 	}
 	refusal, refused := errors.AsType[feed.SendError](r.err)
 	switch f := t.step.Feed; {
@@ -201,5 +204,5 @@ func (t *Trial) httpSink(ctx context.Context, f *spec.Feed, listen sink.Listener
 		accepted[status] = slices.Contains(codes, code) || slices.Contains(codes, code[:1]+"xx")
 	}
 	accepts := func(status int) bool { return status < len(accepted) && accepted[status] }
-	return sink.NewHTTP(ctx, sink.Server{Dial: dial, Host: server.Host, Connections: f.Connections, Accepts: accepts, Listen: listen})
+	return sink.NewHTTP(ctx, sink.Server{Dial: dial, Host: server.Host, Connections: f.Connections, Pipeline: f.Pipeline, Accepts: accepts, Listen: listen})
 }

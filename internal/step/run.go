@@ -46,7 +46,7 @@ func (t *Trial) run(ctx context.Context, run *spec.Run) bool {
 	if checksStdout || run.Stderr != nil {
 		stderr = newOutput(run.Stderr != nil)
 	}
-	job.Stdout, job.Stderr = stdout, stderr
+	job.Stdout, job.Stderr = t.watchStdout(run, stdout), stderr
 
 	exit, err := command.Run(ctx, t.Env.Box, job)
 	t.logf("$ %s\n", shell.Join(job.Args...))
@@ -84,6 +84,9 @@ func lastWords(stdout, stderr output) string {
 // openInput returns nil for a command with no input.
 func (t *Trial) openInput(input spec.Input) (io.ReadCloser, diag.Pos, error) {
 	switch {
+	case input.Slice != nil && input.Slice.Replayed:
+		paced, err := t.pacedInput(input.Slice)
+		return paced, input.Slice.Pos, err
 	case input.Slice != nil:
 		file, empty, err := t.Slices.Open(input.Slice)
 		if empty {

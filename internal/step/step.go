@@ -27,6 +27,9 @@ type Trial struct {
 	// Update turns a difference from rows or a golden file into a change to make.
 	Update bool
 
+	// Observer, if set, paces the feeds and watches them.
+	Observer Observer
+
 	Problems []event.Problem
 	Changes  Changes
 	Log      command.Log
@@ -34,6 +37,7 @@ type Trial struct {
 	step   *spec.Step
 	client *http.Client
 	broken bool // a request got no answer
+	flows  flows
 }
 
 // Changes is what would make a test's expectations true.
@@ -51,18 +55,20 @@ type Golden struct {
 
 // Run runs steps within the test's time. If ctx ends first, it returns its cause.
 func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
-	timed, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
+	limit := t.Test.Timeout + t.pacedTime(steps)
+	timed, cancel := context.WithTimeoutCause(ctx, limit, diag.Timeout(limit))
 	defer cancel()
 	// A service that dies ends the test at once.
 	timed, end := context.WithCancelCause(timed)
 	defer end(nil)
 	alive := t.Env.Alive()
 	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
-	for _, t.step = range steps {
+	for _, t.step = range t.openFlows(timed, steps) {
 		if !t.runStep(timed) || alive.Err() != nil {
 			break
 		}
 	}
+	t.closeFlows()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -93,6 +99,12 @@ func (t *Trial) attempt(ctx context.Context) bool {
 		return t.sql(ctx, s.SQL)
 	case s.HTTP != nil:
 		return t.http(ctx, s.HTTP)
+	case s.Feed != nil:
+		return t.feed(ctx, s.Feed)
+	case s.Publish != nil:
+		return t.publish(ctx, s.Publish)
+	case s.Messages != nil:
+		return t.messages(ctx, s.Messages)
 	case s.Model != nil:
 		return t.model(ctx, s.Model)
 	default:

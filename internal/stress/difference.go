@@ -80,7 +80,7 @@ func (d *difference) pair(grace feed.Time) {
 		for ; key != "" && len(missing) > 0 && len(extra) > 0; missing, extra = missing[1:], extra[1:] {
 			d.changed, d.examples = d.changed+1, append(d.examples, example{&missing[0], &extra[0]})
 			for _, name := range columnsOf(missing[:1], extra[:1])[1:] {
-				if missing[0].get(name).Text != extra[0].get(name).Text {
+				if a, b := missing[0].get(name), extra[0].get(name); a.Text != b.Text || a.Kind != b.Kind && a.Kind != table.Bare && b.Kind != table.Bare {
 					d.fields[name]++
 				}
 			}

@@ -65,36 +65,17 @@ func (b *baseline) keyOf(m *feed.Message) (key string, whole bool) {
 	return strings.Clone(strings.Join(parts, ", ")), whole
 }
 
-// resultOf takes a message apart. Nested keys are joined by dots.
+// resultOf takes a message apart.
 func (b *baseline) resultOf(m *feed.Message, bare bool) result {
-	r := result{at: m.Time}
+	r := result{at: m.Time, fields: make([]cell, 0, 8)}
 	r.key, _ = b.keyOf(m)
-	add := func(name string, c table.Cell) {
-		if !b.leavesOut(name) {
-			r.fields = append(r.fields, cell{name, c})
-		}
-	}
 	addBytes := func(name string, value []byte) {
-		if value != nil {
-			add(name, table.Cell{Text: feed.Readable(string(value)), Kind: table.String})
-		}
-	}
-	var flatten func(prefix string, object gjson.Result)
-	flatten = func(prefix string, object gjson.Result) {
-		for name, value := range object.ForEach {
-			c := table.CellOfJSON(value.Raw)
-			if bare && c.Kind != table.Null {
-				c.Kind = table.Bare
-			}
-			if value.IsObject() && len(value.Raw) > len("{}") && strings.Count(prefix, ".") < 8 {
-				flatten(prefix+name.Str+".", value)
-			} else if c.Kind != table.Null {
-				add(prefix+name.Str, c)
-			}
+		if value != nil && !b.leavesOut(name) {
+			r.fields = append(r.fields, cell{name, table.Cell{Text: feed.Readable(string(value)), Kind: table.String}})
 		}
 	}
 	if object := gjson.ParseBytes(m.Value); object.IsObject() && utf8.Valid(m.Value) && gjson.ValidBytes(m.Value) {
-		flatten("", object)
+		r.fields = b.flatten(r.fields, "", object.Raw, bare)
 	} else {
 		addBytes(feed.ValueField, m.Value)
 	}
@@ -117,6 +98,27 @@ func (b *baseline) resultOf(m *feed.Message, bare bool) result {
 		}
 	}
 	return r
+}
+
+// flatten appends the members of an object that are not null. Nested names are joined by dots.
+func (b *baseline) flatten(fields []cell, prefix, object string, bare bool) []cell {
+	const deepest = 8
+	for name, raw := range feed.Members(object) {
+		c := cell{prefix + name, table.Cell{Text: raw, Kind: table.Number}}
+		if raw[0] == '{' && len(raw) > len("{}") && strings.Count(prefix, ".") < deepest {
+			fields = b.flatten(fields, c.name+".", raw, bare)
+			continue
+		} else if raw[0] < '0' || raw[0] > '9' {
+			c.Cell = table.CellOfJSON(raw)
+		}
+		if c.Kind == table.Null || b.leavesOut(c.name) {
+			continue
+		} else if bare {
+			c.Kind = table.Bare
+		}
+		fields = append(fields, c)
+	}
+	return fields
 }
 
 // envelopes reports whether the baseline knows the keys and the headers of its messages.
@@ -143,6 +145,21 @@ func (b *baseline) hash(r result) uint64 {
 		}
 	}
 	return sum
+}
+
+// digest is the same for two runs whose results are, to the letter, and in any order.
+type digest [2]uint64
+
+var seeds = [2]maphash.Seed{seed, maphash.MakeSeed()}
+
+func (d *digest) add(r result) {
+	for i := range d {
+		sum := maphash.String(seeds[i], r.key)
+		for _, c := range r.fields {
+			sum += maphash.Comparable(seeds[i], c)
+		}
+		d[i] += maphash.Comparable(seeds[i], sum)
+	}
 }
 
 // columnsOf returns the key's column, and then the fields in the order that they are first seen.

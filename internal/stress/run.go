@@ -41,8 +41,9 @@ func (r *run) run(ctx context.Context, keep bool) error {
 			return err
 		}
 		trial.Observer = o
-		defer r.showProgress(o)()
-		if err := trial.Run(ctx, s.Test.Steps); err != nil {
+		stop := r.showProgress(o)
+		err := trial.Run(ctx, s.Test.Steps)
+		if stop(); err != nil {
 			return err
 		}
 		r.problems = trial.Problems
@@ -75,7 +76,10 @@ func (r *run) showProgress(o *observer) (stop func()) {
 			}
 		}
 	}()
-	return func() { close(done) }
+	return func() {
+		done <- struct{}{}
+		s.Report(event.Progress{Label: label + ": comparing"})
+	}
 }
 
 func (r *run) note(pos diag.Pos, aborts bool, title, note, detail string) {
@@ -131,7 +135,7 @@ func (r *run) behind(o *observer) string {
 	for _, w := range o.replays {
 		length := w.outcome.Length(r.Speed)
 		slack, p99 := r.slack(length), w.lag.at(99)
-		if end := w.outcome.Lag; p99 > slack || w.lag.max > 10*slack || end > slack || end > length/2 && length > 0 {
+		if end := w.outcome.Lag; p99 > slack || w.lag.max > 10*slack || end > slack || end > length/2 && r.series.Slack == 0 {
 			return fmt.Sprintf("In a feed of %s, with a slack of %s, its messages were %s late at p99, %s at most and %s at the end.",
 				brief(length), brief(slack), brief(p99), brief(w.lag.max), brief(end))
 		}
@@ -146,8 +150,11 @@ func (r *run) judgeIntake(o *observer) {
 		if sent := w.outcome.Sent; sent < w.outcome.Messages {
 			r.fail(w.step.Pos, "the system stopped taking its input", fmt.Sprintf("after %d of %d messages", sent, w.outcome.Messages), "")
 		} else if held := w.outcome.Took - length - w.outcome.Lag; held > max(r.slack(length), length/20) {
-			r.fail(w.step.Pos, "the system did not take its input fast enough", fmt.Sprintf("reached %.2fx", w.reached()),
-				fmt.Sprintf("It held the feed back by %s in all, so that took %s and not %s.", brief(held), brief(w.outcome.Took), brief(length)))
+			detail := fmt.Sprintf("It held the feed back by %s in all, so that took %s and not %s.", brief(held), brief(w.outcome.Took), brief(length))
+			if f := w.step.Feed; f != nil && f.HTTP != nil {
+				detail += "\nA request waits for the answer to the one before it, unless the step's key tells them apart."
+			}
+			r.fail(w.step.Pos, "the system did not take its input fast enough", fmt.Sprintf("reached %.2fx", w.reached()), detail)
 		}
 	}
 }
@@ -171,7 +178,7 @@ func (r *run) compare(ctx context.Context) {
 
 // brief rounds a time to about three digits.
 func brief(d time.Duration) string {
-	unit := time.Microsecond
+	unit := time.Nanosecond
 	for unit < time.Second && d >= 1000*unit {
 		unit *= 10
 	}

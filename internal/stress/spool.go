@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -45,6 +46,9 @@ func newSpool(scratch string, source spec.Source) (s *spool, err error) {
 }
 
 func (s *spool) add(m *feed.Message, at feed.Time) {
+	if s.source.Columns != nil && string(m.Value) == strings.Join(s.source.Columns, string(s.source.Format.Separator())) {
+		return // the header
+	}
 	decoded, bare := decode(&s.source, m)
 	own := feed.Message{Time: at, Topic: "results", Key: decoded.Key, Headers: decoded.Headers, Value: decoded.Value}
 	if s.source.Topic != "" && m.Topic != s.source.Topic && m.Topic != s.source.Name {
