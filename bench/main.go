@@ -41,6 +41,11 @@ var benchmarks = []struct {
 	{"model", (*bench).model},
 	{"replay", (*bench).replay},
 	{"taps", (*bench).taps},
+	{"pace", (*bench).pace},
+	{"http", (*bench).flatHTTP},
+	{"nats", (*bench).nats},
+	{"merge", (*bench).merge},
+	{"capture", (*bench).capture},
 }
 
 func main() {

@@ -44,6 +44,8 @@ func Main() int {
 		diffCommand(),
 		checkCommand(),
 		dataCommand(),
+		stressCommand(),
+		captureCommand(),
 		initCommand(),
 		inspectCommand(),
 		upCommand(),

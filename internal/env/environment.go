@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/sandbox"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/broker"
 	"github.com/seatrial/seatrial/internal/service/external"
 	"github.com/seatrial/seatrial/internal/service/postgres"
 	"github.com/seatrial/seatrial/internal/service/process"
@@ -34,6 +35,9 @@ var kinds = map[string]service.Kind{
 	spec.External: external.Kind{},
 	spec.Stub:     standin.Kind{},
 	spec.Recorded: standin.Kind{},
+	spec.NATS:     broker.Kind{},
+	spec.Kafka:    broker.Kind{},
+	spec.MQTT:     broker.Kind{},
 }
 
 // An Environment serves one test at a time.

@@ -19,6 +19,7 @@ type Event struct {
 	RunStarted   *Start        `json:"run_started,omitempty"`
 	Booted       []ServiceBoot `json:"booted,omitempty"` // the first environment of a pool
 	TestStarted  *Test         `json:"test_started,omitempty"`
+	Progress     *Progress     `json:"progress,omitempty"`
 	TestFinished *Result       `json:"test_finished,omitempty"`
 	RunFinished  *Summary      `json:"run_finished,omitempty"` // always the last
 }
@@ -79,6 +80,8 @@ type Result struct {
 	LeftOut []string `json:"left_out,omitempty"` // services that it ran without
 	Whole   bool     `json:"whole,omitempty"`    // it did not pass without some, and ran again with them
 	Trace   *Trace   `json:"trace,omitempty"`
+
+	Stress *Stress `json:"stress,omitempty"`
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`
@@ -159,4 +162,5 @@ type Summary struct {
 
 	Recorded []Recorded `json:"recorded,omitempty"`
 	Pruning  *Pruning   `json:"pruning,omitempty"`
+	Notices  []string   `json:"notices,omitempty"` // gaps in its data, and stand-ins
 }

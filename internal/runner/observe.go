@@ -44,7 +44,7 @@ func (r *run) observe(ctx context.Context, subjects []Subject, after After) (_ [
 			tests = append(tests, s.Test)
 		}
 	}
-	if err := r.provide(ctx, tests); err != nil {
+	if err := errors.Join(r.provide(ctx, tests), r.recordings.load(tests)); err != nil {
 		return nil, err
 	}
 	defer func(judged feed.Files) { r.slices = judged }(r.slices)
@@ -55,7 +55,7 @@ func (r *run) observe(ctx context.Context, subjects []Subject, after After) (_ [
 	tickets, turns, order := make([]env.Ticket, len(subjects)), map[env.Ticket]int{}, make([]int, len(subjects))
 	for i, s := range subjects {
 		if order[i] = i; s.err == nil {
-			tickets[i] = r.book(s)
+			tickets[i] = r.bookSubject(s)
 		}
 		if _, seen := turns[tickets[i]]; !seen {
 			turns[tickets[i]] = i
@@ -68,7 +68,7 @@ func (r *run) observe(ctx context.Context, subjects []Subject, after After) (_ [
 	for _, i := range order {
 		workers.Go(func() error {
 			seen[i] = &Observation{}
-			if err := seen[i].make(ctx, subjects[i], tickets[i], r.slices, after); err != nil {
+			if err := r.observeOne(ctx, seen[i], subjects[i], tickets[i], after); err != nil {
 				seen[i].Stop = r.sharedProblems(err)
 			}
 			return nil
@@ -77,8 +77,8 @@ func (r *run) observe(ctx context.Context, subjects []Subject, after After) (_ [
 	return seen, cmp.Or(workers.Wait(), context.Cause(ctx))
 }
 
-// book lists a revision among the run's projects only for the moment, as it keeps no record of the run.
-func (r *run) book(s Subject) env.Ticket {
+// bookSubject lists a revision among the run's projects only for the moment, as it keeps no record of the run.
+func (r *run) bookSubject(s Subject) env.Ticket {
 	if r.projects[s.Project] == nil {
 		r.projects[s.Project] = s.project
 		defer delete(r.projects, s.Project)
@@ -86,7 +86,7 @@ func (r *run) book(s Subject) env.Ticket {
 	return r.pools.Book(r.plan(s.Test), 1, r.Jobs)
 }
 
-func (o *Observation) make(ctx context.Context, s Subject, ticket env.Ticket, cut feed.Files, after After) error {
+func (r *run) observeOne(ctx context.Context, o *Observation, s Subject, ticket env.Ticket, after After) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -99,7 +99,8 @@ func (o *Observation) make(ctx context.Context, s Subject, ticket env.Ticket, cu
 	if s.Checkout.Dir != "" {
 		o.Places = append(o.Places, [2]string{s.Checkout.Dir, s.Checkout.Root})
 	}
-	trial := &step.Trial{Test: s.Test, Env: e, Slices: cut, Notes: &o.Notes}
+	r.recordings.begin(s.Test, e)
+	trial := &step.Trial{Test: s.Test, Env: e, Slices: r.slices, Notes: &o.Notes}
 	if err := trial.Run(ctx, s.Steps); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (p *pruning) learnedOf(test *spec.Test) *prune.Learned {
 
 // leftOut returns the services that a test is to run without.
 func (r *run) leftOut(test *spec.Test) []string {
-	if r.Whole || r.Learn || r.Record != "" || r.Update {
+	if r.Whole || r.Mode != nil || r.Learn || r.Record != "" || r.Update {
 		return nil
 	}
 	entry := r.learnedOf(test).Of(test)
@@ -64,7 +64,7 @@ func (r *run) prunedVersion(test *spec.Test, leftOut []string) string {
 	return cache.Key(parts...)
 }
 
-func (r *run) observe(test *spec.Test, e *env.Environment) {
+func (r *run) study(test *spec.Test, e *env.Environment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.observed = append(r.observed, prune.Observation{Test: test, Edges: e.Edges(), Traffic: e.Board.Journal().Traffic(), Boot: e.Timeline})

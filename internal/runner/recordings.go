@@ -46,8 +46,7 @@ type take struct {
 
 // CheckRecordings reads the recordings that tests would play.
 func CheckRecordings(tests []*spec.Test) error {
-	_, err := loadRecordings(tests, "")
-	return err
+	return newRecordings("").load(tests)
 }
 
 func rulesOf(test *spec.Test, s *spec.Service) recording.Rules {
@@ -55,9 +54,12 @@ func rulesOf(test *spec.Test, s *spec.Service) recording.Rules {
 	return recording.Rules{Mask: r.Mask, Secrets: r.Secrets, Reveal: r.Reveal, Repeat: r.Repeat, Env: test.Secrets}
 }
 
-func loadRecordings(tests []*spec.Test, mode string) (*recordings, error) {
-	rs := &recordings{mode: mode, files: map[string]*recording.File{}, tapes: map[string]*recording.Tape{}, reels: map[*spec.Test]reels{},
+func newRecordings(mode string) *recordings {
+	return &recordings{mode: mode, files: map[string]*recording.File{}, tapes: map[string]*recording.Tape{}, reels: map[*spec.Test]reels{},
 		stale: map[*spec.Test]error{}, takes: map[string][]take{}}
+}
+
+func (rs *recordings) load(tests []*spec.Test) error {
 	var faults []error
 	for _, test := range tests {
 		for _, s := range test.Recorded() {
@@ -66,10 +68,10 @@ func loadRecordings(tests []*spec.Test, mode string) (*recordings, error) {
 			}
 		}
 	}
-	if faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil }); mode != "" && len(rs.reels) == 0 && len(faults) == 0 {
-		return nil, errors.New("--record is given, but none of these tests has a recording among its services")
+	if faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil }); rs.mode != "" && len(rs.reels) == 0 && len(faults) == 0 {
+		return errors.New("--record is given, but none of these tests has a recording among its services")
 	}
-	return rs, spec.JoinFaults(faults)
+	return spec.JoinFaults(faults)
 }
 
 func (rs *recordings) add(test *spec.Test, s *spec.Service) (err error) {

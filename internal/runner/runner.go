@@ -34,6 +34,7 @@ type Options struct {
 	Whole  bool   // leave none of them out
 
 	Base string // the revision or the binary that "oracle: base" stands for
+	Mode Mode   `json:"-"` // or nil, to run each test as it is
 }
 
 // run is the state that the tests of a run share.
@@ -62,7 +63,8 @@ func Run(ctx context.Context, options Options, sink event.Sink) int {
 }
 
 func (w *Workspace) newRun(options Options, sink event.Sink) *run {
-	return &run{Options: options, Workspace: w, sink: sink, projects: map[*spec.Project]*project{}, shared: map[string][]event.Problem{}}
+	return &run{Options: options, Workspace: w, sink: sink, recordings: newRecordings(options.Record),
+		projects: map[*spec.Project]*project{}, shared: map[string][]event.Problem{}}
 }
 
 // Run runs the selected tests, and returns the exit code. Whatever happens,
@@ -112,11 +114,14 @@ func (r *run) conclude(err error, start time.Time) {
 
 func (r *run) run(ctx context.Context) error {
 	tests, err := r.load(r.Update)
+	if err == nil && r.Mode != nil {
+		tests, err = r.Mode.Admit(tests)
+	}
 	if err == nil {
 		err = errors.Join(feed.Check(present(slicesOf(tests))), r.chooseBases(ctx, tests))
 	}
 	if err == nil {
-		r.recordings, err = loadRecordings(tests, r.Record)
+		err = r.recordings.load(tests)
 	}
 	if err != nil {
 		return invalid{err}
@@ -130,7 +135,7 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.prepare(ctx, tests); err != nil && ctx.Err() == nil {
 		return err
 	}
-	if r.Affected {
+	if r.summary.Notices = r.notices(tests); r.Affected {
 		if tests = r.affected(tests); len(tests) == 0 {
 			return nil
 		}

@@ -44,7 +44,7 @@ func (w *Workspace) Open(ctx context.Context, path, profile string, leases int) 
 	}
 	test.Skip, test.Steps = "", nil
 	r := w.newRun(Options{Selection: Selection{Profile: profile}}, func(event.Event) {})
-	if r.recordings, err = loadRecordings([]*spec.Test{test}, ""); err != nil {
+	if err := r.recordings.load([]*spec.Test{test}); err != nil {
 		return nil, err
 	}
 	if err = r.open([]*spec.Test{test}); err == nil {

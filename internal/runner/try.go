@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +27,10 @@ func (r *run) try(ctx, starting context.Context, j job, result *event.Result) {
 		}
 	}
 	err := cmp.Or(context.Cause(starting), j.project.err, r.recordings.stale[j.Test])
+	if err == nil && r.Mode != nil {
+		r.trySeries(ctx, j, result)
+		return
+	}
 	if err == nil {
 		err = r.judge(ctx, starting, j, result)
 	}
@@ -57,8 +60,7 @@ func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) 
 	defer environment.Release()
 	r.emit(nil, event.Event{TestStarted: &result.Test})
 	start := time.Now()
-	r.recordings.begin(j.Test, environment)
-	trial := &step.Trial{Test: j.Test, Env: environment, Slices: r.slices, Update: r.Update, Base: j.project.base}
+	trial := r.newTrial(j, environment)
 	err = trial.Run(ctx, j.Steps)
 	if result.Seconds = time.Since(start).Seconds(); err != nil {
 		return err
@@ -73,10 +75,7 @@ func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) 
 	} else if j.leftOut != nil {
 		return cmp.Or(context.Cause(starting), env.ErrPruned)
 	}
-	if slices.ContainsFunc(trial.Problems, func(p event.Problem) bool { return !p.Aborts }) {
-		result.Verdict = event.Failed
-	}
-	result.Problems, result.Rerun = trial.Problems, commandFor("test", j)
+	result.Verdict, result.Problems, result.Rerun = VerdictOf(trial.Problems), trial.Problems, commandFor("test", j)
 	if r.Profile != "" {
 		result.Rerun += " " + shell.Join("--profile", r.Profile)
 	}
@@ -89,6 +88,11 @@ func (r *run) judge(ctx, starting context.Context, j job, result *event.Result) 
 	return nil
 }
 
+func (r *run) newTrial(j job, e *env.Environment) *step.Trial {
+	r.recordings.begin(j.Test, e)
+	return &step.Trial{Test: j.Test, Env: e, Slices: r.slices, Update: r.Update, Base: j.project.base}
+}
+
 func (r *run) pass(j job, trial *step.Trial, result *event.Result) error {
 	if err := r.recordings.keep(j.Test, trial.Env); err != nil {
 		return err
@@ -97,7 +101,7 @@ func (r *run) pass(j job, trial *step.Trial, result *event.Result) error {
 		r.updates.add(trial.Changes)
 	}
 	if r.Learn {
-		r.observe(j.Test, trial.Env)
+		r.study(j.Test, trial.Env)
 	}
 	return nil
 }

@@ -100,7 +100,16 @@ func (t *Test) Named() []string {
 			names = append(names, step.Switch.Service)
 		case step.Calls != nil:
 			names = append(names, step.Calls.Service)
+		case step.Feed != nil:
+			names = append(names, step.Feed.Bus, step.Feed.Database)
+		case step.Publish != nil:
+			names = append(names, step.Publish.On)
+		case step.Messages != nil:
+			names = append(names, step.Messages.On)
+		}
+		if step.oracle != nil {
+			names = append(names, step.oracle.On)
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

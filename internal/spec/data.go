@@ -72,6 +72,12 @@ func (d *decoder) definedData(p pair) *Data {
 }
 
 func (d *decoder) addTopic(data *Data, name, inSQL string, n node, shared mapping) {
+	if d.follow(n).isScalar() {
+		if topics, isFolder := d.capture(n, shared); isFolder {
+			data.Topics = append(data.Topics, topics...)
+			return
+		}
+	}
 	topic := d.topic(name, n, shared)
 	data.Topics, data.Sets = append(data.Topics, topic), append(data.Sets, d.set(inSQL, topic, n, shared))
 }
@@ -94,7 +100,7 @@ func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
 	for _, p := range slices.Concat(d.pairs(own.get("fields")).pairs, d.pairs(shared.get("fields")).pairs) {
 		topic.Fields = append(topic.Fields, feed.Alias{Name: p.key.Value, Field: d.name(p.value)})
 	}
-	return topic
+	return d.asCapture(topic)
 }
 
 func (d *decoder) format(n node) record.Format {
@@ -160,7 +166,7 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 	if m.has("from") || m.has("to") {
 		s.Window = &feed.Window{From: d.moment(m.get("from"), feed.Earliest), To: d.moment(m.get("to"), feed.Latest)}
 		if s.Window.To <= s.Window.From && m.has("to") {
-			d.fail(m.get("to").pos(), "to must be later than from")
+			d.fail(m.get("to").pos(), "this must be later than from")
 		}
 	}
 	d.checkTopics(s)

@@ -42,6 +42,6 @@ type Switch struct {
 
 func (d *decoder) switching(m mapping, step *Step) {
 	n := d.oneOf(m, true, "a step", "stop", "start", "restart").value
-	name := d.serviceOf(n, "process or Postgres service", func(s *Service) bool { return s.Kind == Process || s.Kind == Postgres })
+	name := d.serviceOf(n, "process, Postgres or bus", func(s *Service) bool { return s.Kind == Process || s.Kind == Postgres || s.IsBroker() })
 	step.Switch = &Switch{Service: name, Stop: !m.has("start"), Start: !m.has("stop")}
 }

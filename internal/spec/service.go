@@ -43,6 +43,7 @@ type Service struct {
 	Program *Program // for a process
 	URL     string   // for an external service
 	StandIn *StandIn // for a stub or a recording
+	Bus     *Bus     // if it carries messages
 }
 
 // IsDatabase reports whether a sql step can act on the service.
@@ -62,10 +63,13 @@ func serviceKinds() []serviceKind {
 	return []serviceKind{
 		{Postgres, nil, server, (*decoder).postgres},
 		{SQLite, nil, []string{"url", "path", "jdbc"}, (*decoder).sqlite},
-		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs", "revision"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
-		{External, nil, server, (*decoder).external},
+		{Process, []string{"env", "after", "port", "ready", "grace", "keep", "reset", "inputs", "revision", "bus"}, []string{"url", "host", "port", "addr", "state"}, (*decoder).program},
+		{External, []string{"bus"}, server, (*decoder).external},
 		{Stub, []string{"url"}, server[:4], (*decoder).stubService},
 		{Recorded, nil, server[:4], (*decoder).recording},
+		{NATS, nil, brokerFields, (*decoder).broker},
+		{Kafka, nil, brokerFields, (*decoder).broker},
+		{MQTT, nil, brokerFields, (*decoder).broker},
 	}
 }
 
@@ -96,6 +100,7 @@ func (d *decoder) service(p pair) *Service {
 	d.allow(m, slices.Concat(names, kind.keys)...)
 	service.Kind, d.own = kind.name, service
 	kind.read(d, m, service)
+	d.speaks(m, service)
 	d.own = nil
 	return service
 }
@@ -172,5 +177,5 @@ func (s *Service) Identity() string {
 	} else if s.StandIn != nil {
 		identity += s.StandIn.identity
 	}
-	return identity
+	return identity + s.Bus.identity()
 }

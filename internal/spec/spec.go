@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/secret"
 )
 
@@ -65,6 +66,11 @@ type Test struct {
 	Search FaultSearch
 	faults node // its own block, or else its group's
 	scope  *scope
+
+	Stress     *Stress
+	Baselines  []*feed.Slice // see [Test.UnderStress]
+	OwnTimeout bool          // so it is not lengthened for the steps
+	stress     pair          // of its group
 
 	// Unmet is what stops this test from running, but no other: an
 	// environment variable that is not set, say.

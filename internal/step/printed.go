@@ -84,6 +84,7 @@ func (t *Trial) execute(ctx context.Context, run *spec.Run, p *printed) (sandbox
 	if p.stderr != nil {
 		job.Stderr = p.stderr
 	}
+	job.Stdout = t.watchStdout(run, job.Stdout)
 	exit, err := command.Run(ctx, t.Env.Box, job)
 	for _, buffer := range []*table.Buffer{p.stdout, p.stderr} {
 		if buffer != nil {

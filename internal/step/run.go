@@ -81,6 +81,9 @@ func (t *Trial) notePrinted(run *spec.Run, p *printed, code int) {
 // openInput returns nil for a command with no input.
 func (t *Trial) openInput(input spec.Input) (io.ReadCloser, diag.Pos, error) {
 	switch {
+	case input.Slice != nil && input.Slice.Replayed:
+		paced, err := t.pacedInput(input.Slice)
+		return paced, input.Slice.Pos, err
 	case input.Slice != nil:
 		file, empty, err := t.Slices.Open(input.Slice)
 		if empty {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/diag"
@@ -35,7 +36,11 @@ type Trial struct {
 	Base  Base
 	Notes *Notes // if set, what the steps give is kept there, and tables are not judged
 
-	Stopped  bool // a failed action ended it
+	Stopped bool // a failed action ended it
+
+	// Observer, if set, paces the feeds and watches them.
+	Observer Observer
+
 	Problems []event.Problem
 	Fired    []*spec.Fault
 	Violated bool // a step that is always judged failed
@@ -46,6 +51,7 @@ type Trial struct {
 	faults faults
 	client *http.Client
 	broken bool // a request got no answer
+	flows  flows
 }
 
 // Changes is what would make a test's expectations true.
@@ -64,11 +70,18 @@ type Golden struct {
 // Run runs steps within the test's time. If ctx ends first, it returns its cause.
 func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 	alive := t.Env.Alive()
+	timed, cancel := within(ctx, alive, t.Test.Timeout+t.pacedTime(steps))
+	defer cancel()
+	left := t.runSteps(timed, t.openFlows(timed, steps))
 	// After a failed action, the invariants are still judged, in a time of their own.
-	for len(steps) > 0 && ctx.Err() == nil && alive.Err() == nil {
-		left := t.runTimed(ctx, alive, steps)
-		steps = slices.DeleteFunc(slices.Clone(left), func(s *spec.Step) bool { return !s.Always })
+	for _, invariant := range left {
+		if invariant.Always && ctx.Err() == nil && alive.Err() == nil {
+			timed, cancel := within(ctx, alive, t.Test.Timeout)
+			t.runSteps(timed, []*spec.Step{invariant})
+			cancel()
+		}
 	}
+	t.closeFlows()
 	if t.liftFaults(func(armedFault) bool { return true }); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -78,14 +91,16 @@ func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 	return nil
 }
 
-// runTimed returns the steps that it did not reach.
-func (t *Trial) runTimed(ctx, alive context.Context, steps []*spec.Step) []*spec.Step {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.Test.Timeout, diag.Timeout(t.Test.Timeout))
-	defer cancel()
-	// A service that dies ends the test at once.
+// within ends a test when its time is up, and at once if a service dies.
+func within(ctx, alive context.Context, limit time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, diag.Timeout(limit))
 	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	defer context.AfterFunc(alive, func() { end(context.Cause(alive)) })()
+	stop := context.AfterFunc(alive, func() { end(context.Cause(alive)) })
+	return ctx, func() { stop(); end(nil); cancel() }
+}
+
+// runSteps returns those that it did not reach.
+func (t *Trial) runSteps(ctx context.Context, steps []*spec.Step) []*spec.Step {
 	for i, s := range steps {
 		before := len(t.Problems)
 		t.step = s
@@ -93,7 +108,7 @@ func (t *Trial) runTimed(ctx, alive context.Context, steps []*spec.Step) []*spec
 		if s.Always && slices.ContainsFunc(t.Problems[before:], func(p event.Problem) bool { return !p.Aborts }) {
 			t.Violated = true
 		}
-		if !goOn || alive.Err() != nil {
+		if !goOn || t.Env.Alive().Err() != nil {
 			t.Stopped = true
 			return steps[i+1:]
 		}
@@ -127,6 +142,12 @@ func (t *Trial) attempt(ctx context.Context) bool {
 		return t.addStub(s.Stub)
 	case s.Calls != nil:
 		return t.calls(ctx, s.Calls)
+	case s.Feed != nil:
+		return t.feed(ctx, s.Feed)
+	case s.Publish != nil:
+		return t.publish(ctx, s.Publish)
+	case s.Messages != nil:
+		return t.messages(ctx, s.Messages)
 	case s.Model != nil:
 		return t.model(ctx, s.Model)
 	default:
