@@ -46,6 +46,18 @@ type Cache struct {
 	scratch string
 	inUse   *flock.Flock
 	hashed  sync.Map // fileIdentity to its hash
+
+	// Remote, if set, shares the entries that are folders with other machines.
+	Remote Remote
+}
+
+// A Remote is a second cache. It may fail, which only costs time.
+type Remote interface {
+	// Fetch reports whether it has put the whole entry in dir.
+	Fetch(ctx context.Context, key, dir string) bool
+
+	// Offer is given each entry that had to be made here.
+	Offer(key, dir string)
 }
 
 // Dir returns the cache's folder.
@@ -151,10 +163,20 @@ func (c *Cache) Folder(ctx context.Context, shelf Shelf, key string, fill func(d
 	if err != nil {
 		return "", err
 	}
-	if err := fill(dir); err != nil {
-		return "", err
+	if c.Remote != nil {
+		if c.Remote.Fetch(ctx, key, dir) {
+			return path, c.Publish(shelf, key, dir)
+		} else if dir, err = c.Scratch(); err != nil {
+			return "", err
+		}
 	}
-	return path, c.Publish(shelf, key, dir)
+	if err = fill(dir); err == nil {
+		err = c.Publish(shelf, key, dir)
+	}
+	if err == nil && c.Remote != nil {
+		c.Remote.Offer(key, path)
+	}
+	return path, err
 }
 
 // Lock waits until no other run or goroutine holds the key.

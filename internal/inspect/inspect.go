@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/runner"
 	"github.com/seatrial/seatrial/internal/runs"
 	"github.com/seatrial/seatrial/internal/service"
+	"github.com/seatrial/seatrial/internal/service/postgres"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -27,26 +28,48 @@ type Target struct {
 	Database runs.Database
 }
 
-// Find returns the latest database that a test left. The test is given by its
-// file, with a pattern for its name if that holds a group, or by its name alone.
-func Find(test, pattern, database string) (Target, error) {
+// Query is how a user names a test: by its file, with a pattern for its name if that holds a group, or by its name alone.
+type Query struct {
+	Path string
+
+	pattern string
+	matches func(name string) bool
+	whole   bool // any file of the project will do
+}
+
+// NewQuery takes test for a name if it is not a path.
+func NewQuery(test, pattern string) (Query, error) {
 	path, _, err := spec.Locate(test)
-	if err != nil && strings.Contains(test, ".trial.") {
-		return Target{}, err
-	} else if err != nil {
-		if path, _, err = spec.Locate("."); err != nil {
-			return Target{}, err
-		}
+	if err != nil && !strings.Contains(test, ".trial.") {
+		path, _, err = spec.Locate(".")
 		pattern = test
 	}
-	kept, err := keptUnder(path, pattern == test)
+	return Query{path, pattern, runner.Matcher(pattern), pattern == test}, err
+}
+
+func (q Query) coversFile(path string) bool {
+	return q.whole || path == q.Path || strings.HasPrefix(path, q.Path+string(os.PathSeparator))
+}
+
+// Covers reports whether a test of a project may be the one that is meant.
+func (q Query) Covers(project string, id runs.ID) bool {
+	return q.coversFile(filepath.Join(project, id.File)) && q.matches(id.Name)
+}
+
+// Find returns the latest database that a test left.
+func Find(test, pattern, database string) (Target, error) {
+	query, err := NewQuery(test, pattern)
+	if err != nil {
+		return Target{}, err
+	}
+	kept, err := query.kept()
 	if err != nil {
 		return Target{}, err
 	}
 	if len(kept) == 0 {
 		return Target{}, fmt.Errorf("no database is kept for %s; one is kept when a test with a database fails", test)
 	}
-	chosen, err := choose(kept, pattern)
+	chosen, err := choose(kept, query.pattern)
 	if err != nil {
 		return Target{}, err
 	}
@@ -62,9 +85,9 @@ func Find(test, pattern, database string) (Target, error) {
 	return Target{}, fmt.Errorf("the test has no database %q; %s", database, diag.Suggest(database, names))
 }
 
-// keptUnder lists what is kept of the tests at path or, with whole, in its project.
-func keptUnder(path string, whole bool) (all []runs.Kept, _ error) {
-	stores, err := runs.Near(path)
+// kept lists what is kept of the tests in the query's files.
+func (q Query) kept() (all []runs.Kept, _ error) {
+	stores, err := runs.Near(q.Path)
 	for _, store := range stores {
 		kept, err := store.Kept()
 		if err != nil {
@@ -72,7 +95,7 @@ func keptUnder(path string, whole bool) (all []runs.Kept, _ error) {
 		}
 		for _, k := range kept {
 			k.Test.File = filepath.Join(store.Project, k.Test.File)
-			if whole || k.Test.File == path || strings.HasPrefix(k.Test.File, path+string(os.PathSeparator)) {
+			if q.coversFile(k.Test.File) {
 				all = append(all, k)
 			}
 		}
@@ -112,6 +135,11 @@ func choose(kept []runs.Kept, pattern string) (runs.Kept, error) {
 // Open starts a copy of the database, for as long as use runs.
 func (t Target) Open(ctx context.Context, use func(service.Database) error) error {
 	return t.Kept.Open(t.Database, func(template *service.Template, patch io.Reader) error {
+		if template.Kind == spec.Postgres {
+			if err := postgres.Relocate(template); err != nil {
+				return err
+			}
+		}
 		instance, stop, err := env.Revive(ctx, template, patch)
 		if err != nil {
 			return err

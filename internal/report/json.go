@@ -27,7 +27,9 @@ func NewRun() *Run {
 func (r *Run) Emit(e event.Event) {
 	switch {
 	case e.RunStarted != nil:
-		r.Unsealed = e.RunStarted.Unsealed
+		if r.Unsealed = e.RunStarted.Unsealed; !e.Time.IsZero() && e.Time.Before(r.Started) {
+			r.Started = e.Time.UTC() // it ran elsewhere, and earlier
+		}
 	case e.TestFinished != nil:
 		r.Tests = append(r.Tests, e.TestFinished)
 	case e.RunFinished != nil:

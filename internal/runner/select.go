@@ -21,6 +21,9 @@ type Selection struct {
 	Failed bool
 
 	Profile string
+
+	// Choose, if set, has the last word on which tests run, and in what order.
+	Choose func([]*spec.Test) ([]*spec.Test, error) `json:"-"`
 }
 
 // Check returns the selected tests, if they have no fault that shows without running anything.
@@ -38,6 +41,9 @@ func (s Selection) load(update bool) ([]*spec.Test, error) {
 		if err == nil {
 			tests, err = filter(tests)
 		}
+	}
+	if err == nil && s.Choose != nil {
+		tests, err = s.Choose(tests)
 	}
 	if err != nil {
 		return nil, err

@@ -43,17 +43,23 @@ type Database struct {
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
+// foldersFor returns the name for a test's evidence, and the one to use if that is taken.
+func foldersFor(id ID, index int) (name, numbered string) {
+	name = unsafeInName.ReplaceAllString(strings.ToLower(id.Name), "-")
+	name = strings.Trim(name[:min(len(name), 48)], "-")
+	return name, fmt.Sprintf("%s_%d", name, index)
+}
+
 // Keep makes a folder for a test's evidence.
 func (r *Run) Keep(id ID, index int) (*Evidence, error) {
-	name := unsafeInName.ReplaceAllString(strings.ToLower(id.Name), "-")
-	name = strings.Trim(name[:min(len(name), 48)], "-")
+	name, numbered := foldersFor(id, index)
 	e := &Evidence{run: r, dir: filepath.Join(r.dir(), name), manifest: manifest{Format: format, Test: id}}
 	err := fs.ErrExist
 	if name != "" && name != templatesDir {
 		err = os.Mkdir(e.dir, 0o755)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		e.dir = filepath.Join(r.dir(), fmt.Sprintf("%s_%d", name, index))
+		e.dir = filepath.Join(r.dir(), numbered)
 		err = os.Mkdir(e.dir, 0o755)
 	}
 	return e, err
@@ -70,7 +76,7 @@ func (e *Evidence) AddLog(name string, text []byte) (string, error) {
 
 // AddDatabase keeps a database. Its template is kept once for the run.
 func (e *Evidence) AddDatabase(t *service.Template, save func(patch io.Writer) error) error {
-	if err := e.run.keepTemplate(t); err != nil {
+	if err := e.run.keepTemplate(t.Key, t.Image.Size, t.LinkTo); err != nil {
 		return err
 	}
 	if err := e.write(filepath.Join(e.dir, t.Name+".patch"), save); err != nil {
@@ -80,18 +86,19 @@ func (e *Evidence) AddDatabase(t *service.Template, save func(patch io.Writer) e
 	return writeJSON(filepath.Join(e.dir, keptFile), e.manifest)
 }
 
-func (r *Run) keepTemplate(t *service.Template) error {
+// keepTemplate calls fill only the first time for a key.
+func (r *Run) keepTemplate(key string, size int64, fill func(dir string) error) error {
 	r.mu.Lock()
-	if r.templates[t.Key] == nil {
-		r.templates[t.Key] = sync.OnceValue(func() error {
-			dir := filepath.Join(r.dir(), templatesDir, t.Key)
-			if err := r.reserve(t.Image.Size); err != nil {
+	if r.templates[key] == nil {
+		r.templates[key] = sync.OnceValue(func() error {
+			dir := filepath.Join(r.dir(), templatesDir, key)
+			if err := r.reserve(size); err != nil {
 				return err
 			}
-			return errors.Join(os.MkdirAll(dir, 0o755), t.LinkTo(dir))
+			return errors.Join(os.MkdirAll(dir, 0o755), fill(dir))
 		})
 	}
-	keep := r.templates[t.Key]
+	keep := r.templates[key]
 	r.mu.Unlock()
 	return keep()
 }

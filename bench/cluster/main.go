@@ -1,0 +1,3 @@
+// x
+package main
+func main(){}

@@ -1,0 +1,84 @@
+package bundle
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+
+	"github.com/seatrial/seatrial/internal/diag"
+)
+
+// Secrets is values that must not reach the bucket.
+type Secrets []secret
+
+type secret struct {
+	name  string
+	value []byte
+}
+
+var secretName = regexp.MustCompile(`(?i)secret|token|pass(word|wd|phrase)?($|_)|credential|key($|_)`)
+
+// SecretsAmong picks out, from environment variables, those whose name says that they are secret, and the passwords in URLs.
+func SecretsAmong(variables map[string]string) (secrets Secrets) {
+	// A short one, such as "postgres", is in many files by chance.
+	const shortest = 12
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		value := variables[name]
+		if u, err := url.Parse(value); err == nil && u.Host != "" && u.User != nil {
+			value, _ = u.User.Password()
+		} else if !secretName.MatchString(name) || err == nil && (u.Host != "" || isFile(value)) {
+			continue
+		}
+		if len(value) >= shortest {
+			secrets = append(secrets, secret{name, []byte(value)})
+		}
+	}
+	return secrets
+}
+
+// Redact puts each secret's name in place of its value, as it is and as JSON writes it.
+func (ss Secrets) Redact(text []byte) []byte {
+	for _, s := range ss {
+		quoted, _ := json.Marshal(string(s.value))
+		for _, value := range [][]byte{quoted[1 : len(quoted)-1], s.value} {
+			text = bytes.ReplaceAll(text, value, []byte("["+s.name+"]"))
+		}
+	}
+	return text
+}
+
+// Leak is a file that holds a secret.
+type Leak struct{ Path, Variable string }
+
+func (l *Leak) Error() string {
+	return fmt.Sprintf("%s holds the secret in %s, so it is not uploaded", diag.Rel(l.Path), l.Variable)
+}
+
+// guard returns a writer that fails once it has been given a secret.
+func (ss Secrets) guard(path string) io.Writer { return &guard{secrets: ss, path: path} }
+
+type guard struct {
+	secrets Secrets
+	path    string
+	window  []byte // starts with the end of what came before
+}
+
+func (g *guard) Write(p []byte) (int, error) {
+	if g.secrets == nil {
+		return len(p), nil
+	}
+	longest := 0
+	g.window = append(g.window, p...)
+	for _, s := range g.secrets {
+		if longest = max(longest, len(s.value)); bytes.Contains(g.window, s.value) {
+			return 0, &Leak{g.path, s.name}
+		}
+	}
+	g.window = slices.Delete(g.window, 0, max(len(g.window)-longest, 0))
+	return len(p), nil
+}

@@ -1,0 +1,24 @@
+package event
+
+// Shard says which part of a suite a run was.
+type Shard struct {
+	Index int `json:"index"` // from 1
+	Count int `json:"count"`
+
+	// These are missing if the suite could not be read.
+	Total int    `json:"total,omitempty"` // the tests of all shards
+	Suite string `json:"suite,omitempty"` // a hash of the list of tests
+	Split string `json:"split,omitempty"` // a hash of which shard has which
+}
+
+// Conclude sets the exit code that the counts and the errors call for.
+func (s *Summary) Conclude() {
+	switch {
+	case s.Failed > 0:
+		s.Exit = ExitFailed
+	case s.Aborted > 0 || s.Passed == 0 || s.Errors != nil:
+		s.Exit = ExitUndecided
+	default:
+		s.Exit = ExitPassed
+	}
+}
