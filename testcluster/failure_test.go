@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -81,14 +82,14 @@ func TestShardOutOfRetries(t *testing.T) {
 	c.exits(3, "the Job failed", "exited with 137", "\n1 passed, 1 aborted\n")
 }
 
+// This cluster enforces no limit, so the test sets the status, on a pod that no node has: the kubelet crashes if it is one of its own.
 func TestKilledForMemory(t *testing.T) {
 	s := newSite(t)
-	dir := s.project(sleepers(1, 600))
+	dir := s.project("-- seatrial.yaml --\ncluster:\n  node_selector: {pool: none}\n" + sleepers(1, 600))
 	c := s.test(dir)
-	// This cluster enforces no limit, so the status is set as a kubelet would set it.
-	s.kubectl("", "patch", s.running()[0], "--subresource=status", "--type=json", "-p", `[
-		{"op": "replace", "path": "/status/phase", "value": "Failed"},
-		{"op": "replace", "path": "/status/containerStatuses/0/state", "value": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}}]`)
+	s.await("a pod", func() bool { return s.get("pods") != nil })
+	s.kubectl("", "patch", s.get("pods")[0], "--subresource=status", "--type=merge", "-p", `{"status": {"phase": "Failed", "containerStatuses": [
+		{"name": "main", "image": "localhost/runner:1", "state": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}}]}}`)
 	run := s.runName(c.exits(3, "killed for using too much memory", "\n0 passed, 1 aborted\n"))
 	s.awaitEmpty()
 	s.start(dir, "wait", run).exits(3, "killed for using too much memory")
@@ -147,6 +148,20 @@ func TestWhatKeepsPodsFromWorkingIsNamed(t *testing.T) {
 			s.awaitEmpty()
 		})
 	}
+}
+
+func TestBusyClusterIsWaitedFor(t *testing.T) {
+	s := newSite(t)
+	// Each asks for more than half the node.
+	half := fmt.Sprintf("-- seatrial.yaml --\ncluster:\n  cpu: %dm\n", runtime.NumCPU()*550)
+	first := s.project(half + sleepers(1, 600))
+	s.test(first, "--detach").exits(0)
+	s.running()
+	second := s.test(s.project(half + sleepers(1, 0)))
+	second.awaitOutput("Insufficient cpu")
+	time.Sleep(35 * time.Second) // longer than a pod that no node could ever take is given
+	s.start(first, "wait", "--cancel").exits(3)
+	second.exits(0, "\n1 passed\n")
 }
 
 func TestWrongKeyIsNamed(t *testing.T) {

@@ -6,6 +6,7 @@ package testcluster
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	name := regexp.MustCompile(`[^a-z]+`).ReplaceAllString(strings.ToLower(t.Name()), "-")
-	s := &site{T: t, name: fmt.Sprintf("%.40s%d", name, time.Now().Unix()%100_000)}
+	s := &site{T: t, name: fmt.Sprintf("%.40s-%s", name, strings.ToLower(rand.Text()[:6]))}
 	s.kubectl("", "create", "namespace", s.name)
 	t.Cleanup(func() { s.kubectl("", "delete", "namespace", s.name, "--wait=false") })
 	s.kubectl("", "label", "namespace", s.name, "pod-security.kubernetes.io/enforce=restricted")

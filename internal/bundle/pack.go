@@ -158,9 +158,9 @@ func unpack(r io.Reader, into *os.Root) error {
 	}
 	defer decompressor.Close()
 	made, buffer := ".", make([]byte, 64<<10)
-	for archive := tar.NewReader(decompressor); ; {
+	for archive, files := tar.NewReader(decompressor), 0; ; files++ {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if err == io.EOF && files > 0 {
 			_, err = io.Copy(io.Discard, decompressor) // the checksum is at the end
 			return err
 		} else if err != nil {

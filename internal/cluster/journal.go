@@ -82,7 +82,7 @@ func (j *journal) add(p page) (fresh []entry) {
 		case !known || awaited && !e.Early && early.pod == e.pod && e.Verdict == first:
 			delete(j.early, e.Index)
 			j.verdicts[e.Index], fresh = e.Verdict, append(fresh, e)
-		case first == event.Passed && e.Verdict == event.Failed && !e.Early:
+		case first == event.Passed && e.Verdict == event.Failed:
 			// Two pods ran it: one was only thought to be lost, or --repeat was under way.
 			j.errors = append(j.errors, event.Problem{Title: fmt.Sprintf("%q passed, but then failed in the pod %s", e.Name, p.Pod), Aborts: true})
 		}

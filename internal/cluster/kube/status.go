@@ -163,6 +163,7 @@ func (s *Status) add(pod progress) (unplaced bool) {
 	unscheduled, unplaced := pod.condition("PodScheduled", "False")
 	if unplaced && s.Stall.Cause == "" {
 		cause, _, _ := strings.Cut(unscheduled.Message, " preemption: ")
+		cause = strings.TrimSuffix(cause, " no new claims to deallocate,")
 		s.Stall = Stall{"a pod cannot be scheduled: " + cmp.Or(cause, unscheduled.Reason), unnoticed}
 		// The scheduler looks for victims only on nodes that would do if they were less busy.
 		if strings.Contains(unscheduled.Message, "No preemption victims") || unscheduled.Reason == "SchedulingGated" {
