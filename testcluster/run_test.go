@@ -4,14 +4,20 @@ package testcluster
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/seatrial/seatrial/internal/bundle"
 	"github.com/seatrial/seatrial/internal/event"
 )
 
@@ -39,7 +45,7 @@ services: {db: {postgres: {init: %[1]s/flights/schema.sql}}}
 	if !maps.Equal(local, remote) || counts.Passed == 0 || counts.Failed == 0 || !strings.HasSuffix(output, "\n"+counts.String()+"\n") {
 		t.Fatalf("the verdicts differ:\n%v\n%v", local, remote)
 	}
-	t.Log(counts)
+	t.Log(counts, regexp.MustCompile(`took \S+`).FindString(output))
 	s.awaitEmpty()
 
 	callsign, _, _ := strings.Cut(failed, " ")
@@ -171,7 +177,7 @@ cluster:
 	waiting := s.start(dir, "wait")
 	waiting.awaitOutput("exceeded quota")
 	s.must(waiting.Process.Signal(os.Interrupt))
-	waiting.exits(3, "The run goes on")
+	waiting.exits(3, "the run goes on")
 
 	s.kubectl("", "delete", "quota", "none")
 	s.start(dir, "wait", "--junit", "../run.xml").exits(0, "sleeper 3 (run 2)", "\n8 passed\n")
@@ -184,6 +190,63 @@ cluster:
 	s.start(dir, "wait", oldRun).exits(3, "it may have expired")
 	if s.start(dir, "clean", "--bundles", "--older-than", "0s").exits(0); s.objects("") != nil {
 		t.Errorf("clean left %v", s.objects(""))
+	}
+}
+
+func TestPodsGetWhatTheProjectMakes(t *testing.T) {
+	s := newSite(t)
+	s.env = []string{"GREETING=hello"}
+	dir := s.project(`
+-- .gitignore --
+out
+extra
+-- extra/file --
+included
+-- seatrial.yaml --
+build:
+  run: mkdir -p out; printf '#!/bin/sh\necho built' >out/tool; chmod +x out/tool; ln -s "$PWD/out/tool" "${dir.bin}"
+  outputs: out
+before_all: echo "$GREETING" >greeting
+after_all: sleep 1; exit 7
+services: {db: {postgres: {}}}
+setup: [{sql: create table seeded as select 1}]
+cluster:
+  env: GREETING
+  include: extra
+-- tests/a.trial.yaml --
+tests:
+  - {name: files, steps: [{run: tool; cat ../greeting ../extra/file, expect: {stdout: "built\nhello\nincluded"}}]}
+  - {name: skipped, skip: not yet, steps: [{run: exit 1}]}
+  - {name: seeded, tags: [wrong], steps: [{sql: insert into seeded values (42)}, {run: exit 1}]}
+`)
+	s.git(dir, "init")
+	s.test(dir, "--tag", "!wrong").exits(3, "after_all exited with 7", "\n1 passed, 1 skipped\n")
+	s.test(dir+"/tests", "--tag", "wrong").exits(1, "FAIL a.trial.yaml:4:", "Logs:     ../.seatrial/runs/2/seeded/", "seatrial inspect a.trial.yaml --run '^seeded$' --from seatrial-")
+	s.start(dir, "inspect", "seeded", "-c", "select sum(n) from seeded t(n)").exits(0, "43")
+}
+
+// Each run finds the packs of the one before, which has ended, just as clean is removing them.
+func TestCleanNeverTakesWhatARunCountsOn(t *testing.T) {
+	s := newSite(t)
+	b, dir, ctx := s.bucket(), s.TempDir(), s.Context()
+	var files []bundle.File
+	for i := range 8 {
+		s.write(dir, fmt.Sprint(i), fmt.Sprint(i))
+		files = append(files, bundle.File{Path: filepath.Join(dir, fmt.Sprint(i))})
+	}
+	packs, err := bundle.Group(ctx, nil, dir, files, 1)
+	s.must(err)
+	for i := range 60 {
+		var cleaning errgroup.Group
+		cleaning.Go(func() error {
+			_, err := bundle.Expire(ctx, b, time.Now())
+			return err
+		})
+		time.Sleep(time.Duration(i) * time.Millisecond)
+		store := &bundle.Store{Bucket: b, Run: fmt.Sprint("run-", i)}
+		s.must(store.Lease(ctx, time.Now().Add(time.Hour)))
+		s.must(errors.Join(store.Send(ctx, packs), cleaning.Wait()))
+		s.must(errors.Join(store.Fetch(ctx, bundle.TreeOf(packs), s.TempDir()), store.Lease(ctx, time.Now())))
 	}
 }
 

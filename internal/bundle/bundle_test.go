@@ -50,6 +50,7 @@ func TestWhatGoesWithAProject(t *testing.T) {
 	sh(t, dir, `mkdir -p bin outside/linked 'p[1]' && touch outside/data outside/unnamed outside/linked/file && cd 'p[1]'
 		git init -q && printf 'venv\nlogs\n*.big\n' >.gitignore && mkdir -p venv/bin logs empty infra/.terraform
 		touch .env infra/main.tf infra/a.tfstate logs/old a.big b.big skip.md venv/bin/tool && chmod 755 venv/bin/tool
+		git init -q module && echo own >module/.gitignore && touch module/own
 		ln -s ../outside/linked linked && ln -s /bin/sh venv/bin/sh && ln -s . loop && ln -s absent dangling && ln -s "$PWD/a.big" ../bin/program`)
 	project := dir + "/p[1]"
 	folders, err := Selection{
@@ -69,9 +70,17 @@ func TestWhatGoesWithAProject(t *testing.T) {
 	}
 	got := sh(t, copied, `find . -mindepth 2 -printf '%y %P\n' | LC_ALL=C sort -k2 | sed 's/p\[1\]\///'; test -x p*/venv/bin/tool`)
 	const want = "l bin/program,f outside/data,f .gitignore,f a.big,l dangling,d empty,d infra,f infra/main.tf,d linked,f linked/file,l loop," +
-		"d venv,d venv/bin,l venv/bin/sh,f venv/bin/tool,"
+		"d module,f module/.gitignore,d venv,d venv/bin,l venv/bin/sh,f venv/bin/tool,"
 	if got = strings.ReplaceAll(got, "\n", ","); got != want {
 		t.Errorf("want %s\n got %s", want, got)
+	}
+
+	if folders, err = (Selection{Project: project + "/logs", Bin: dir + "/bin"}).Collect(t.Context()); err != nil || len(folders[1].Files) != 1 {
+		t.Errorf("a project that git ignores gave %v, %v", folders, err)
+	}
+	sh(t, project, "rm .git/HEAD")
+	if _, err := (Selection{Project: project, Bin: dir + "/bin"}).Collect(t.Context()); err == nil {
+		t.Error("ignored files go when git fails")
 	}
 }
 

@@ -57,6 +57,7 @@ func isFile(path string) bool {
 
 type collector struct {
 	Selection
+	ctx      context.Context
 	ignored  map[string]bool
 	excluded map[string]bool
 	files    map[string]File
@@ -65,7 +66,7 @@ type collector struct {
 
 // Collect returns what git does not ignore of the project, and all that is named. Bin is first, and the project second.
 func (s Selection) Collect(ctx context.Context) ([]Folder, error) {
-	c := collector{Selection: s, ignored: ignoredIn(ctx, s.Project), excluded: map[string]bool{}, files: map[string]File{}}
+	c := collector{Selection: s, ctx: ctx, ignored: map[string]bool{}, excluded: map[string]bool{}, files: map[string]File{}}
 	for _, pattern := range s.Exclude {
 		for _, path := range s.matches(pattern) {
 			c.excluded[path] = true
@@ -122,17 +123,26 @@ func (c *collector) isExcluded(path string) bool {
 	return false
 }
 
-// ignoredIn returns nothing outside a repository, and for a project that is ignored as a whole.
-func ignoredIn(ctx context.Context, dir string) map[string]bool {
-	list, _ := exec.CommandContext(ctx, "git", "-C", dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").Output()
-	ignored := map[string]bool{}
-	for name := range strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 }) {
-		ignored[filepath.Join(dir, name)] = true
+// noteIgnored asks the repository that holds dir, if one does. A folder that is ignored as a whole goes as a whole.
+func (c *collector) noteIgnored(dir string) error {
+	inRepository := false
+	for above := dir; above != "/"; above = filepath.Dir(above) {
+		inRepository = inRepository || isFile(filepath.Join(above, ".git"))
 	}
-	if ignored[dir] {
+	if !inRepository || exec.CommandContext(c.ctx, "git", "-C", dir, "check-ignore", "--quiet", dir).Run() == nil && !isFile(filepath.Join(dir, ".git")) {
 		return nil
 	}
-	return ignored
+	var complaint strings.Builder
+	git := exec.CommandContext(c.ctx, "git", "-C", dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	git.Stderr = &complaint
+	list, err := git.Output()
+	if err != nil {
+		return fmt.Errorf("what git ignores is not uploaded, but git cannot say what that is: %w\n%s", err, &complaint)
+	}
+	for name := range strings.FieldsFuncSeq(string(list), func(r rune) bool { return r == 0 }) {
+		c.ignored[filepath.Join(dir, name)] = true
+	}
+	return nil
 }
 
 // addNamed stops at a link that stays one, as what it leads to goes with it.
@@ -186,6 +196,9 @@ func (c *collector) add(path string, sparing bool) error {
 		return nil
 	}
 	entries, err := os.ReadDir(path)
+	if err == nil && sparing && (path == c.Project || isFile(filepath.Join(path, ".git"))) {
+		err = c.noteIgnored(path)
+	}
 	for _, entry := range entries {
 		inner := filepath.Join(path, entry.Name())
 		isPrivate := slices.ContainsFunc(private, func(pattern string) bool {

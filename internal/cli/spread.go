@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,6 @@ import (
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/runner"
 	"github.com/seatrial/seatrial/internal/shard"
-	"github.com/seatrial/seatrial/internal/spec"
 )
 
 // spreading is the flags of test that concern other machines.
@@ -110,9 +108,7 @@ func (s *spreading) onCluster(ctx context.Context, options runner.Options, durat
 	site, unread := cluster.SiteOf(options.Paths[0], s.Overrides)
 	request := &cluster.Request{Options: options, Site: site, Engine: kube.Engine(s.on), Durations: durations, Provisioned: s.provisioned, Detach: s.detach}
 	for _, r := range reports {
-		if dir, _, err := spec.Locate(filepath.Dir(r.path)); err == nil {
-			request.Outputs = append(request.Outputs, filepath.Join(dir, filepath.Base(r.path)))
-		}
+		request.Outputs = append(request.Outputs, r.path)
 	}
 	notices := notifier(options.Paths[0], s.notify)
 	switch {

@@ -82,44 +82,54 @@ func (f *follower) judge(s kube.Status) error {
 		f.stall, f.stalled = kube.Stall{}, time.Time{}
 		return nil
 	}
-	if f.stalled.IsZero() || s.Stall.Patience != f.stall.Patience && !s.Stall.Ordinary() {
+	if !s.Stall.Ordinary() && (f.stall.Ordinary() || s.Stall.Patience != f.stall.Patience) {
+		f.stall, f.stalled = s.Stall, time.Now()
+		note(f.sink, "waiting, as %s", s.Stall.Cause)
+	} else if f.stalled.IsZero() {
 		f.stalled = time.Now()
 	}
-	if !s.Stall.Ordinary() && (f.stall.Ordinary() || s.Stall.Patience != f.stall.Patience) {
-		note(f.sink, "waiting, as %s", s.Stall.Cause)
-	}
-	// Between two tries to pull an image, a pod looks like any that is starting.
-	if !s.Stall.Ordinary() || f.stall.Patience == 0 {
-		f.stall = s.Stall
-	}
-	if patience := cmp.Or(f.startTime, f.stall.Patience, usualStartTime); time.Since(f.stalled) > patience && (f.stall == s.Stall) {
-		return fmt.Errorf("%s\nNo pod has run for %s; cluster.start_timeout sets how long to wait.", f.stall.Cause, patience) //nolint:staticcheck // a title and its detail
+	if patience := cmp.Or(f.startTime, s.Stall.Patience, usualStartTime); time.Since(f.stalled) > patience {
+		return fmt.Errorf("%s\nno pod has run for %s; cluster.start_timeout sets how long to wait", s.Stall.Cause, patience)
 	}
 	return nil
 }
 
+// recorded returns how the run ended, if a client has concluded it.
+func (f *follower) recorded(ctx context.Context) (outcome, error) {
+	end, err := bucket.Load[outcome](ctx, f.store.Bucket, f.store.Key(outcomeKey))
+	if err == nil {
+		err = f.read(ctx)
+	}
+	return end, err
+}
+
 // conclude records how the run ended, so that every later client says the same, and removes it from the cluster.
-func (f *follower) conclude(ctx context.Context, cause error) outcome {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+// It reports whether this client was the first to do so.
+func (f *follower) conclude(ctx context.Context, cause error) (end outcome, first bool) {
+	// Without the bucket, there must still be time to reach the cluster.
+	ctx = context.WithoutCancel(ctx)
+	limited, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	end := outcomeOf(f.plan, cause)
-	if err := bucket.Save(ctx, f.store.Bucket.Put, f.store.Key(outcomeKey), end); err != nil {
+	if end, err := f.recorded(limited); err == nil {
+		return end, false
+	}
+	end = outcomeOf(f.plan, cause)
+	if err := bucket.Save(limited, f.store.Bucket.Put, f.store.Key(outcomeKey), end); err != nil {
 		note(f.sink, "the end of the run is not recorded: %v", err)
 	}
 	// A Workflow has yet to merge, and then removes itself.
 	if cause != nil || !f.done() || f.Engine != kube.Argo {
 		if err := f.client.Delete(ctx); err != nil {
 			note(f.sink, "%s is left to remove itself: %v", f.store.Run, err)
-			return end
+			return end, true
 		}
 	}
-	const lastWrites = time.Minute
-	if until := time.Now(); f.done() && f.Engine != kube.Argo {
-		_ = f.store.Lease(ctx, until) // else it lapses later
-	} else {
-		_ = f.store.Lease(ctx, until.Add(lastWrites))
+	until := time.Now()
+	if !f.done() || f.Engine == kube.Argo {
+		until = until.Add(time.Minute) // some pods are still at work
 	}
-	return end
+	_ = f.store.Lease(limited, until) // or else it lapses later
+	return end, true
 }
 
 func outcomeOf(p plan, cause error) outcome {

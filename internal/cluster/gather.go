@@ -122,11 +122,7 @@ func (g *gatherer) close(ctx context.Context, end outcome) (event.Summary, error
 		for index := range j.verdicts {
 			judged[index] = true
 		}
-		for _, problem := range j.errors {
-			if !slices.ContainsFunc(g.summary.Errors, func(p event.Problem) bool { return p.Pos == problem.Pos && p.Title == problem.Title }) {
-				g.summary.Errors = append(g.summary.Errors, problem)
-			}
-		}
+		g.summary.AddErrors(j.errors)
 	}
 	verdict := event.Aborted
 	if g.FailFast && end.Errors == nil && g.summary.Failed+g.summary.Aborted > 0 {

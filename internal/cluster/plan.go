@@ -34,8 +34,9 @@ type plan struct {
 	Started time.Time `json:"started"`
 
 	Engine    kube.Engine `json:"engine"`
+	Server    string      `json:"server"`
 	Namespace string      `json:"namespace"`
-	Teardown  bool        `json:"teardown"` // the cluster was provisioned for this run
+	Teardown  bool        `json:"teardown"` // it is for wait to tear the cluster down
 
 	Shards   int    `json:"shards"`
 	Jobs     int    `json:"jobs"`

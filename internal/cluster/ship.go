@@ -52,7 +52,12 @@ func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Te
 	s.variables = lookUp(s.Variables)
 
 	selection := bundle.Selection{Project: project.Dir, Bin: built.Bin, Named: needs.Paths, Include: r.Include}
-	selection.Exclude = slices.Concat(r.Exclude, r.Outputs, []string{store.Root(), r.Kubeconfig}, filepath.SplitList(os.Getenv("KUBECONFIG")))
+	selection.Exclude = slices.Clone(r.Exclude)
+	for _, path := range slices.Concat(r.Outputs, []string{store.Root(), r.Kubeconfig, os.Getenv("AWS_SHARED_CREDENTIALS_FILE")}, filepath.SplitList(os.Getenv("KUBECONFIG"))) {
+		if located, _, err := spec.Locate(path); err == nil {
+			selection.Exclude = append(selection.Exclude, located)
+		}
+	}
 	folders, err := selection.Collect(ctx)
 	if err != nil {
 		return nil, usage{err}

@@ -105,14 +105,7 @@ func (s Site) Wait(ctx context.Context, run string, cancel bool, sink event.Sink
 
 // await reports whether it was this client that ended the run.
 func (s Site) await(ctx context.Context, f *follower, cancel bool) (_ outcome, concluded bool) {
-	recorded := func() (outcome, error) {
-		end, err := bucket.Load[outcome](ctx, f.store.Bucket, f.store.Key(outcomeKey))
-		if err == nil {
-			err = f.read(ctx)
-		}
-		return end, err
-	}
-	end, err := recorded()
+	end, err := f.recorded(ctx)
 	if err == nil {
 		return end, false
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -121,7 +114,7 @@ func (s Site) await(ctx context.Context, f *follower, cancel bool) (_ outcome, c
 	if err != nil {
 		return outcomeOf(f.plan, err), false
 	}
-	if f.client, err = kube.Connect(ctx, s.Kubeconfig, s.Context, f.Namespace, f.Engine, f.store.Run); err != nil && f.plain() {
+	if err = s.connect(ctx, f); err != nil && f.plain() {
 		return outcomeOf(f.plan, nil), true // the cluster may have gone with the working day
 	} else if err != nil {
 		return outcomeOf(f.plan, err), false
@@ -131,13 +124,21 @@ func (s Site) await(ctx context.Context, f *follower, cancel bool) (_ outcome, c
 		cause = f.follow(ctx)
 	}
 	if _, lost := errors.AsType[outOfTouch](cause); lost {
-		return outcomeOf(f.plan, fmt.Errorf("%w\nThe run goes on; seatrial wait %s follows it again, and with --cancel ends it.", cause, f.store.Run)), false //nolint:staticcheck // a title and its detail
+		return outcomeOf(f.plan, fmt.Errorf("%w\nthe run goes on; seatrial wait %s follows it again, and with --cancel ends it", cause, f.store.Run)), false
 	}
-	// Another client may have been following it too, and have removed it.
-	if end, err := recorded(); err == nil {
-		return end, false
+	return f.conclude(ctx, cause)
+}
+
+// connect does not take a run for ended because some other cluster does not have it.
+func (s Site) connect(ctx context.Context, f *follower) (err error) {
+	if f.client, err = kube.Connect(ctx, s.Kubeconfig, s.Context, f.Namespace, f.Engine, f.store.Run); err != nil || f.client.Server == f.Server {
+		return err
 	}
-	return f.conclude(ctx, cause), true
+	status, err := f.client.Look(ctx)
+	if status.Gone {
+		return fmt.Errorf("the run was started on the cluster at %s, but the kubeconfig leads to %s", f.Server, f.client.Server)
+	}
+	return err
 }
 
 // Fetch downloads what a run kept of the wanted tests, as the project's latest run.

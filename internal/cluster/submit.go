@@ -51,7 +51,8 @@ func (r *Request) Run(ctx context.Context, sink event.Sink) int {
 	var summary event.Summary
 	if err == nil {
 		phase(sink, "starting "+diag.Count(f.Shards, "pod"))
-		summary, err = f.close(ctx, f.conclude(ctx, f.follow(ctx)))
+		end, _ := f.conclude(ctx, f.follow(ctx))
+		summary, err = f.close(ctx, end)
 	}
 	down := up.tearDown(sink)
 	summary.Seconds = time.Since(start).Seconds()
@@ -151,7 +152,9 @@ func (r *Request) submit(ctx context.Context, sink event.Sink) (_ *follower, up 
 	if err != nil {
 		return nil, nil, err
 	}
-	if !r.Provisioned && r.recall(provisionedFile) == "" {
+	if since := r.recall(provisionedFile); since != "" {
+		note(sink, "using the cluster that seatrial provision made at %s", since)
+	} else if !r.Provisioned {
 		if up, err = r.provisionForRun(ctx, sink); err != nil {
 			return nil, up, err
 		}
@@ -171,7 +174,7 @@ func (r *Request) submit(ctx context.Context, sink event.Sink) (_ *follower, up 
 		s.variables = known
 	}
 	store := &bundle.Store{Bucket: b, Run: run.Name, Hashes: hashes, Secrets: bundle.SecretsAmong(known)}
-	s.Namespace, s.Teardown = client.Namespace, up != nil
+	s.Server, s.Namespace, s.Teardown = client.Server, client.Namespace, up != nil && r.Detach
 	if err := s.send(ctx, store, r.Timeout); err != nil {
 		return nil, up, err
 	}

@@ -1,5 +1,7 @@
 package event
 
+import "slices"
+
 // Shard says which part of a suite a run was.
 type Shard struct {
 	Index int `json:"index"` // from 1
@@ -9,6 +11,15 @@ type Shard struct {
 	Total int    `json:"total,omitempty"` // the tests of all shards
 	Suite string `json:"suite,omitempty"` // a hash of the list of tests
 	Split string `json:"split,omitempty"` // a hash of which shard has which
+}
+
+// AddErrors adds those of a shard's errors that no other shard has had.
+func (s *Summary) AddErrors(problems []Problem) {
+	for _, problem := range problems {
+		if !slices.ContainsFunc(s.Errors, func(p Problem) bool { return p.Pos == problem.Pos && p.Title == problem.Title }) {
+			s.Errors = append(s.Errors, problem)
+		}
+	}
 }
 
 // Conclude sets the exit code that the counts and the errors call for.

@@ -120,11 +120,7 @@ func (r *Reports) Merge(sink event.Sink) int {
 		start.RunStarted.Tests, start.RunStarted.Unsealed = r.first.Shard.Total, cmp.Or(start.RunStarted.Unsealed, run.Unsealed)
 		results, worst = append(results, run.Tests...), cmp.Or(worst, run.Exit)
 		summary.Seconds, summary.Updated = max(summary.Seconds, run.Seconds), append(summary.Updated, run.Updated...)
-		for _, problem := range run.Errors {
-			if !slices.ContainsFunc(summary.Errors, func(p event.Problem) bool { return p.Pos == problem.Pos && p.Title == problem.Title }) {
-				summary.Errors = append(summary.Errors, problem)
-			}
-		}
+		summary.AddErrors(run.Errors)
 	}
 	slices.SortStableFunc(results, func(a, b *event.Result) int { return a.Index - b.Index })
 	faults := r.faults

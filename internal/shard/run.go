@@ -42,7 +42,7 @@ func (p Part) Run(ctx context.Context, options runner.Options, sink event.Sink) 
 	options.Choose = func(tests []*spec.Test) (chosen []*spec.Test, _ error) {
 		suite := NewSuite(tests)
 		shards := suite.Split(p.Count, p.Durations)
-		about.Total, about.Suite, about.Split = len(tests)*options.Repeat, suite.hash(options.Repeat), cache.Key(fmt.Sprint(shards))
+		about.Total, about.Suite, about.Split = len(tests)*options.Repeat, suite.hash(options.Repeat, options.Profile), cache.Key(fmt.Sprint(shards))
 		own = shards[p.Index-1]
 		for _, i := range own {
 			chosen = append(chosen, suite.Tests[i])

@@ -52,8 +52,8 @@ func NewSuite(tests []*spec.Test) Suite {
 	return s
 }
 
-func (s Suite) hash(repeat int) string {
-	parts := []string{fmt.Sprint(repeat)}
+func (s Suite) hash(repeat int, profile string) string {
+	parts := []string{fmt.Sprint(repeat), profile}
 	for _, n := range s.names {
 		parts = append(parts, n.file, n.test)
 	}

@@ -79,10 +79,22 @@ func (d *decoder) cluster(n node) *Cluster {
 			c.Exclude = append(c.Exclude, d.path(item))
 		}
 		c.Build, _ = d.outsideCommand(m, "build")
-		c.Provision, _ = d.outsideCommand(m, "provision")
-		c.Teardown, _ = d.outsideCommand(m, "teardown")
+		c.Provision, c.Teardown = d.hook(m, "provision"), d.hook(m, "teardown")
 	})
 	return &c
+}
+
+func (d *decoder) hook(m mapping, key string) *Command {
+	command, _ := d.commandOrKeys(m.get(key), key)
+	if command == nil {
+		return nil
+	}
+	for _, text := range command.texts() {
+		if ref, late := text.firstRef(); late {
+			d.fail(command.Pos, "%s also runs on its own, with no build and no test, so it cannot use %s", key, ref)
+		}
+	}
+	return command
 }
 
 var (

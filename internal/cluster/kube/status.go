@@ -32,7 +32,7 @@ type Stall struct {
 
 // A stall that nothing is likely to end gets this long. An autoscaler needs some time to notice a pod.
 const (
-	hopeless   = 10 * time.Second
+	hopeless   = 20 * time.Second
 	unnoticed  = 30 * time.Second
 	notStarted = "the pods have not started"
 )
@@ -118,9 +118,13 @@ func (c *Client) Look(ctx context.Context) (s Status, _ error) {
 		return s, err
 	case s.Stall.Cause == "" && c.engine == Argo && object.Status.Phase == "":
 		s.Stall = Stall{"Argo has not taken up the Workflow; is its controller running, and watching this namespace?", unnoticed}
+	case s.Stall.Cause == "" && slices.ContainsFunc(pods, func(p progress) bool { return p.Status.Phase == "Pending" }):
+		s.Stall.Cause = notStarted
 	case s.Stall.Cause == "":
 		events, err := c.events(ctx, c.run)
-		s.Stall = uncreated(events)
+		if s.Stall = uncreated(events); len(pods) > 0 {
+			s.Stall.Patience = 0 // the event may be old
+		}
 		return s, err
 	}
 	return s, nil
