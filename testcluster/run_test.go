@@ -137,6 +137,7 @@ DB_PASSWORD=%s
 -- a.trial.yaml --
 tests:
   - {name: has it, steps: [{run: 'echo ${#T}', env: {T: "${env.API_TOKEN}"}, expect: {stdout: "%d"}}]}
+  - {name: stores it, services: {db: {postgres: {}}}, steps: [{sql: "create table t as select $1::text", args: ["${env.API_TOKEN}"]}, {run: exit 1}]}
   - {name: prints it, steps: [{run: 'echo "got ${env.API_TOKEN}"', expect: {stdout: nothing}}]}
 `, unused, len(token)))
 	run := s.runName(s.test(dir, "--detach").exits(0))
@@ -144,7 +145,7 @@ tests:
 	if s.get("secrets") == nil || strings.Contains(manifests, token) || strings.Contains(manifests, os.Getenv("AWS_SECRET_ACCESS_KEY")) {
 		t.Errorf("a manifest has a secret, or there is no Secret:\n%s", manifests)
 	}
-	output := s.start(dir, "wait", run).exits(1, "got [API_TOKEN]", "\n1 passed, 1 failed\n")
+	output := s.start(dir, "wait", run).exits(1, "got [API_TOKEN]", "db.patch holds the secret in API_TOKEN", "\n1 passed, 2 failed\n")
 	if strings.Contains(output, token) || s.inBucket(token) || s.inBucket(unused) || !s.inBucket("got [API_TOKEN]") {
 		t.Error("a secret is in the bucket, or the log is not")
 	}

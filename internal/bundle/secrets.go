@@ -7,8 +7,11 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/seatrial/seatrial/internal/diag"
 )
@@ -57,6 +60,25 @@ type Leak struct{ Path, Variable string }
 
 func (l *Leak) Error() string {
 	return fmt.Sprintf("%s holds the secret in %s, so it is not uploaded", diag.Rel(l.Path), l.Variable)
+}
+
+// CheckCompressed fails with a [*Leak] if a file that zstd has compressed holds a secret.
+func (ss Secrets) CheckCompressed(path string) error {
+	if ss == nil {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(ss.guard(path), content)
+	return err
 }
 
 // guard returns a writer that fails once it has been given a secret.

@@ -36,7 +36,7 @@ type Commit struct {
 
 var (
 	remotePattern = regexp.MustCompile(`[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
-	shaPattern    = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+	shaPattern    = regexp.MustCompile(`^[0-9a-fA-F]+$`)
 )
 
 // Find returns the commit that is checked out in dir.

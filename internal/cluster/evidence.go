@@ -28,6 +28,12 @@ func withEvidence(ctx context.Context, store *bundle.Store, kept runs.Store, id 
 		text, unread := os.ReadFile(log)
 		err = errors.Join(err, unread, os.WriteFile(log, store.Secrets.Redact(text), 0o644))
 	}
+	for name := range templates {
+		if leak := store.Secrets.CheckCompressed(runs.PatchOf(dir, name)); leak != nil {
+			delete(templates, name)
+			e.NotKept, err = firstLine(leak), errors.Join(err, os.Remove(runs.PatchOf(dir, name)))
+		}
+	}
 	if err == nil {
 		sent.Files, err = store.SendFolder(ctx, dir)
 	}

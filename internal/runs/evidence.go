@@ -74,12 +74,15 @@ func (e *Evidence) AddLog(name string, text []byte) (string, error) {
 	})
 }
 
+// PatchOf returns the file of a database in the folder of a test's evidence.
+func PatchOf(dir, database string) string { return filepath.Join(dir, database+".patch") }
+
 // AddDatabase keeps a database. Its template is kept once for the run.
 func (e *Evidence) AddDatabase(t *service.Template, save func(patch io.Writer) error) error {
 	if err := e.run.keepTemplate(t.Key, t.Image.Size, t.LinkTo); err != nil {
 		return err
 	}
-	if err := e.write(filepath.Join(e.dir, t.Name+".patch"), save); err != nil {
+	if err := e.write(PatchOf(e.dir, t.Name), save); err != nil {
 		return err
 	}
 	e.Databases = append(e.Databases, Database{t.Name, t.Key})
@@ -172,7 +175,7 @@ func (k Kept) Open(db Database, use func(*service.Template, io.Reader) error) er
 	if err != nil {
 		return err
 	}
-	patch, err := os.Open(filepath.Join(k.dir, db.Name+".patch"))
+	patch, err := os.Open(PatchOf(k.dir, db.Name))
 	if err != nil {
 		return err
 	}
