@@ -1,10 +1,11 @@
 TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-v2.15.0
+ACTIONLINT := $(TOOLS)/actionlint-v1.7.12
 
 # Where the public data sets are, if they are here. The tests that need them are left out otherwise.
 export SEATRIAL_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: build demo test lint cross bench packages
+.PHONY: build demo test test-cluster lint cross bench packages
 
 build:
 	go build -o bin/ ./cmd/seatrial
@@ -16,10 +17,14 @@ test: packages
 	go test -count=1 ./...
 	scripts/test-newest-postgres $(TOOLS)/postgres
 
-lint: $(LINT)
+test-cluster: packages
+	testcluster/run test -test.parallel 4
+
+lint: $(LINT) $(ACTIONLINT)
 	go build ./...
-	go vet ./...
-	$(LINT) run
+	go vet -tags cluster ./...
+	$(LINT) run --build-tags cluster
+	scripts/lint-samples $(ACTIONLINT)
 	cd bench && go vet ./... && $(LINT) run
 
 cross:
@@ -34,6 +39,10 @@ $(TOOLS)/gitea:
 
 packages:
 	@scripts/install-packages
+
+$(ACTIONLINT):
+	GOBIN=$(TOOLS) go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+	mv $(TOOLS)/actionlint $@
 
 $(LINT):
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

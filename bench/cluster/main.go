@@ -23,7 +23,7 @@ var suite = filepath.Join(os.Getenv("TESTCLUSTER_DIR"), "suite")
 
 func main() {
 	log.SetFlags(0)
-	if strings.Count(read("flights/flights.trial.yaml"), "- name:") != flights {
+	if strings.Count(flightTests(), "- name:") != flights {
 		log.Fatal("this needs the real flights: set SEATRIAL_TEST_DATA")
 	}
 	all := len(os.Args) == 1
@@ -41,8 +41,8 @@ func check(err error) {
 	}
 }
 
-func read(name string) string {
-	text, err := os.ReadFile(filepath.Join(suite, name))
+func flightTests() string {
+	text, err := os.ReadFile(filepath.Join(suite, "flights/flights.trial.yaml"))
 	check(err)
 	return string(text)
 }
@@ -105,13 +105,18 @@ func idlePods(count, atOnce int, nodeSelector string) string {
 	return name
 }
 
-// compare fails unless the whole suite takes less than half as long as a pod for each test takes to do nothing.
+// compare fails unless the whole suite takes less than 40/85 of the time that a pod for each test takes to do nothing.
 func compare() {
-	tests, passed := read("flights/flights.trial.yaml"), fmt.Sprintf("\n%d passed\n", flights)
+	tests, passed := flightTests(), fmt.Sprintf("\n%d passed\n", flights)
 	local := seatrial(project(tests), passed, "test")
 	dir := project(tests)
 	first, second := seatrial(dir, passed, "test", "--on", "kubernetes", "--pods", "4"), seatrial(dir, passed, "test", "--on", "kubernetes", "--pods", "4")
 	wide := seatrial(dir, passed, "test", "--on", "kubernetes", "--pods", "8")
+	const failed = "\n202 passed, 205 failed\n"
+	settings, err := os.ReadFile(dir + "/seatrial.yaml")
+	check(err)
+	check(os.WriteFile(dir+"/seatrial.yaml", []byte(strings.Replace(string(settings), "/bin/tracker", "/buggy/tracker", 1)), 0o644))
+	failing := seatrial(dir, failed, "test", "--on", "kubernetes", "--pods", "4")
 
 	const sampled = 100
 	job := idlePods(sampled, 20, "")
@@ -119,9 +124,9 @@ func compare() {
 	kubectl("", "delete", "job", job)
 
 	fmt.Printf("%d flights, locally: %.1f s\n", flights, local.seconds)
-	for i, s := range []sample{first, second, wide} {
+	for i, s := range []sample{first, second, wide, failing} {
 		_, uploaded, _ := strings.Cut(strings.SplitN(s.output, "\n", 2)[0], ": ")
-		fmt.Printf("run %d: %.1f s, %s\n", i+1, s.seconds, uploaded)
+		fmt.Printf("%s: %.1f s, %s\n", []string{"the first run", "again", "wider", "with 205 failures"}[i], s.seconds, uploaded)
 	}
 	fmt.Printf("an idle pod for each test, from %d of them: %.0f s, or %.1fx the first run (target: 2.1x at least)\n", sampled, idle, idle/first.seconds)
 	if idle/first.seconds < 85.0/40 {

@@ -20,7 +20,7 @@ type costs struct {
 
 // copies returns files of a hundred flights' tests, which together have many.
 func copies(header string) (files []string) {
-	tests := strings.Split(read("flights/flights.trial.yaml"), "  - name: ")[1:]
+	tests := strings.Split(flightTests(), "  - name: ")[1:]
 	for first := 0; first < many; first += 100 {
 		var file strings.Builder
 		file.WriteString(header + "tests:\n")
@@ -33,7 +33,7 @@ func copies(header string) (files []string) {
 }
 
 func measureCosts() (c costs) {
-	dir, passed := project(read("flights/flights.trial.yaml")), fmt.Sprintf("\n%d passed\n", flights)
+	dir, passed := project(flightTests()), fmt.Sprintf("\n%d passed\n", flights)
 	c.test = median(func() sample { return seatrial(dir, passed, "test") }).seconds * float64(runtime.NumCPU()) / flights
 
 	detach := func(dir string, args ...string) sample {

@@ -205,7 +205,7 @@ func (c *collector) add(path string, sparing bool) error {
 			matched, _ := filepath.Match(pattern, entry.Name())
 			return matched
 		})
-		if err == nil && !isPrivate && !c.excluded[inner] && !(sparing && c.ignored[inner]) {
+		if err == nil && !isPrivate && !c.excluded[inner] && (!sparing || !c.ignored[inner]) {
 			err = c.add(inner, sparing)
 		}
 	}

@@ -49,6 +49,7 @@ func Main() int {
 		reportCommand(),
 		cleanCommand(),
 	)
+	root.AddCommand(clusterCommands()...)
 
 	ctx, stop := interruptible()
 	defer stop()

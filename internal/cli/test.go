@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,13 +31,18 @@ type reportFile struct {
 	file *os.File
 }
 
-func testCommand() *cobra.Command {
-	var options runner.Options
-	var watching, reuse bool
-	reports := []*reportFile{
+func reportFiles() []*reportFile {
+	return []*reportFile{
 		{flag: "json", format: "JSON", write: (*report.Run).JSON},
 		{flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit},
 	}
+}
+
+func testCommand() *cobra.Command {
+	var options runner.Options
+	var watching, reuse bool
+	var spread spreading
+	reports := reportFiles()
 	cmd := &cobra.Command{
 		Use:   "test [PATH...]",
 		Short: "Run tests",
@@ -52,16 +58,16 @@ func testCommand() *cobra.Command {
 			case options.Update && options.Repeat > 1:
 				return errors.New("--update and --repeat do not go together")
 			}
-			reports = slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" })
-			switch {
-			case len(reports) > 1 && filepath.Clean(reports[0].path) == filepath.Clean(reports[1].path):
-				return errors.New("each report needs a file of its own")
+			reports, err := chosenReports(reports)
+			switch err = cmp.Or(err, spread.check(cmd)); {
+			case err != nil:
+				return err
 			case watching:
 				return watchTests(cmd.Context(), options)
 			case reuse:
 				return runTests(cmd.Context(), runInUp, options, reports)
 			}
-			return runTests(cmd.Context(), runner.Run, options, reports)
+			return spread.run(cmd, options, reports)
 		},
 	}
 	addSelection(cmd, &options.Selection)
@@ -74,9 +80,8 @@ func testCommand() *cobra.Command {
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
 	flags.BoolVar(&watching, "watch", false, "after each change, rebuild and run the tests that it affects")
 	flags.BoolVar(&reuse, "reuse", false, "use the warm environments of seatrial up")
-	for _, r := range reports {
-		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
-	}
+	addReports(cmd, reports)
+	spread.addFlags(cmd)
 	// Under --watch, a file that a run writes would be a change.
 	for _, other := range []string{"reuse", "update", "failed", "json", "junit"} {
 		cmd.MarkFlagsMutuallyExclusive("watch", other)

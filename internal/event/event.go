@@ -16,6 +16,7 @@ const Format = 1
 type Event struct {
 	Time         time.Time     `json:"time"`
 	Phase        string        `json:"phase,omitempty"` // what the run does before its first test
+	Note         string        `json:"note,omitempty"`  // a line for whoever is watching
 	RunStarted   *Start        `json:"run_started,omitempty"`
 	Booted       []ServiceBoot `json:"booted,omitempty"` // the first environment of a pool
 	TestStarted  *Test         `json:"test_started,omitempty"`
@@ -151,4 +152,5 @@ type Summary struct {
 	Exit    int       `json:"exit"`
 	Errors  []Problem `json:"errors,omitempty"`  // of the run, not of a test
 	Updated []string  `json:"updated,omitempty"` // the files that --update wrote
+	Shard   *Shard    `json:"shard,omitempty"`
 }

@@ -108,6 +108,8 @@ func (c *Console) Emit(e event.Event) {
 	switch {
 	case e.Phase != "":
 		c.phase = e.Phase
+	case e.Note != "":
+		c.print(Printable(e.Note) + "\n")
 	case e.RunStarted != nil:
 		c.phase, c.total, c.unsealed = "starting services", e.RunStarted.Tests, e.RunStarted.Unsealed
 	case e.TestStarted != nil:

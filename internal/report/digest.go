@@ -12,11 +12,11 @@ import (
 func (r *Run) Headline() string {
 	switch {
 	case r.Errors == nil:
-		return r.Counts.String()
+		return r.String()
 	case r.Total() == 0:
 		return heading(r.Errors[0])
 	}
-	return r.Counts.String() + "; " + heading(r.Errors[0])
+	return r.String() + "; " + heading(r.Errors[0])
 }
 
 // Finding is a problem of a run, or a test that did not pass.
@@ -63,5 +63,5 @@ func (r *Run) Digest() string {
 	if more := len(findings) - shown; more > 0 {
 		fmt.Fprintf(&out, "… and %d more\n\n", more)
 	}
-	return out.String() + r.Counts.String() + " in " + duration(r.Seconds) + "\n"
+	return out.String() + r.String() + " in " + duration(r.Seconds) + "\n"
 }

@@ -23,6 +23,7 @@ const maxFileSize = 64 << 20
 type File struct {
 	Path  string
 	Group bool // it holds a list of tests
+	Needs Needs
 
 	shown  string
 	source string

@@ -2,7 +2,7 @@ package spec
 
 // project reads a project file, and returns the names of its profiles.
 func (d *decoder) project(project *Project, root node, profile string) []string {
-	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget"}, scopeKeys...)...)
+	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget", "cluster", "notices"}, scopeKeys...)...)
 	profiles := d.pairs(m.get("profiles"))
 	for _, p := range profiles.pairs {
 		if definition := d.object(p.value, "vars", "data", "services"); p.key.Value == profile {
@@ -20,6 +20,7 @@ func (d *decoder) project(project *Project, root node, profile string) []string 
 	project.BeforeAll, _ = d.outsideCommand(m, "before_all")
 	project.AfterAll, _ = d.outsideCommand(m, "after_all")
 	project.DiskBudget = d.size(m.get("disk_budget"), DefaultDiskBudget)
+	project.File, project.Cluster, project.Notices = root.file, d.cluster(m.get("cluster")), d.notices(m.get("notices"))
 	d.faults = append(d.faults, d.unmet...)
 	return keysOf(profiles.pairs)
 }

@@ -113,10 +113,12 @@ func (d *decoder) path(n node) string {
 	case path == "":
 		d.want(n, "a path")
 		return ""
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
+	case !filepath.IsAbs(path):
+		path = filepath.Join(n.file.Dir(), path)
 	}
-	return filepath.Join(n.file.Dir(), path)
+	path = filepath.Clean(path)
+	n.file.Needs.Paths = append(n.file.Needs.Paths, path)
+	return path
 }
 
 // existing reads the path of a file or a folder that must be there.

@@ -30,6 +30,10 @@ type Project struct {
 	// These run once, before the first test and after the last.
 	BeforeAll, AfterAll *Command
 
+	File    *File // nil without a project file, as are these two without their keys
+	Cluster *Cluster
+	Notices *Notices
+
 	scope   *scope
 	profile mapping
 }

@@ -125,6 +125,7 @@ func (d *decoder) reference(at node, ref Ref) Text {
 	case "data":
 		return Text{{text: d.dataPath(at, ref), data: true}}
 	case "env":
+		at.file.Needs.Variables = append(at.file.Needs.Variables, ref.Name)
 		value, set := os.LookupEnv(ref.Name)
 		if !set {
 			d.unmet = append(d.unmet, refPos(at, ref).Errorf("the environment variable %s is not set", ref.Name))
