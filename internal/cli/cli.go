@@ -55,6 +55,7 @@ func Main() int {
 		reportCommand(),
 		cleanCommand(),
 	)
+	root.AddCommand(clusterCommands()...)
 
 	ctx, stop := interruptible()
 	defer stop()

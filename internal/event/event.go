@@ -16,6 +16,7 @@ const Format = 1
 type Event struct {
 	Time         time.Time     `json:"time"`
 	Phase        string        `json:"phase,omitempty"` // what the run does before its first test
+	Note         string        `json:"note,omitempty"`  // a line for whoever is watching
 	RunStarted   *Start        `json:"run_started,omitempty"`
 	Booted       []ServiceBoot `json:"booted,omitempty"` // the first environment of a pool
 	TestStarted  *Test         `json:"test_started,omitempty"`
@@ -163,4 +164,5 @@ type Summary struct {
 	Recorded []Recorded `json:"recorded,omitempty"`
 	Pruning  *Pruning   `json:"pruning,omitempty"`
 	Notices  []string   `json:"notices,omitempty"` // gaps in its data, and stand-ins
+	Shard   *Shard    `json:"shard,omitempty"`
 }

@@ -23,6 +23,7 @@ const maxFileSize = 64 << 20
 type File struct {
 	Path  string
 	Group bool // it holds a list of tests
+	Needs Needs
 
 	today  string // its path in the working tree, if Path is in a checkout
 	shown  string
