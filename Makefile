@@ -1,5 +1,5 @@
 TOOLS := $(CURDIR)/.tools
-LINT := $(TOOLS)/golangci-lint-v2.15.0
+LINT := $(TOOLS)/golangci-lint-v2.16.0
 ACTIONLINT := $(TOOLS)/actionlint-v1.7.12
 
 # Where the public data sets are, if they are here. The tests that need them are left out otherwise.
@@ -48,5 +48,5 @@ $(ACTIONLINT):
 	mv $(TOOLS)/actionlint $@
 
 $(LINT):
-	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 	mv $(TOOLS)/golangci-lint $@
