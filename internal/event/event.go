@@ -83,6 +83,7 @@ type Result struct {
 	Trace   *Trace   `json:"trace,omitempty"`
 
 	Stress *Stress `json:"stress,omitempty"`
+	Search *Search `json:"search,omitempty"`
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`

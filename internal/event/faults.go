@@ -1,0 +1,48 @@
+package event
+
+// Search is what `faults` made of one test.
+type Search struct {
+	Experiments int `json:"experiments"` // distinct sets of faults tried
+	Runs        int `json:"runs"`        // with the clean runs and the confirming ones
+
+	Kinds     []string `json:"kinds"`
+	MaxFaults int      `json:"max_faults"`
+	Complete  bool     `json:"complete"` // it went as far as its bounds
+
+	Graph     []CallEdge `json:"graph"`
+	Unreached []string   `json:"unreached,omitempty"` // services that no fault could touch
+	Findings  []Finding  `json:"findings"`
+
+	SameAs string `json:"same_as,omitempty"` // the test of its class that was searched in its place
+}
+
+// CallEdge is a caller and the service that it called.
+type CallEdge struct {
+	From     string `json:"from"`
+	To       string `json:"to"`
+	Fallback bool   `json:"fallback,omitempty"` // it was called only under faults
+}
+
+// Finding is a smallest set of faults that breaks a test.
+type Finding struct {
+	Faults   []Fault `json:"faults"`
+	Accepted bool    `json:"accepted,omitempty"`
+	Recurred int     `json:"recurred"` // in how many of five runs
+
+	Problem Problem `json:"problem"` // how the test failed
+	Paste   string  `json:"paste"`   // the lines that repeat it in a step
+}
+
+// Fault is one of a finding. With only To and Kind, it breaks every call to the service.
+type Fault struct {
+	To    string `json:"to"`
+	Kind  string `json:"kind"`
+	From  string `json:"from,omitempty"`
+	Route string `json:"route,omitempty"`
+	Calls []int  `json:"calls,omitempty"`
+}
+
+// Breaks reports whether the fault is on an edge.
+func (f Fault) Breaks(edge CallEdge) bool {
+	return f.To == edge.To && (f.From == "" || f.From == edge.From)
+}
