@@ -39,7 +39,7 @@ var benchmarks = []struct {
 	{"watch", (*bench).watch},
 	{"gitea", (*bench).gitea},
 	{"model", (*bench).model},
-	{"replay", (*bench).replay},
+	{"replay", (*bench).recordings},
 	{"taps", (*bench).taps},
 	{"pace", (*bench).pace},
 	{"http", (*bench).flatHTTP},

@@ -44,8 +44,8 @@ func (b *bench) self() error {
 
 const wrk = "wrk -t1 -c32 -d2s "
 
-// replay asks for recorded pairs at random, beside a Go handler that returns a constant.
-func (b *bench) replay() error {
+// recordings asks for recorded pairs at random, beside a Go handler that returns a constant.
+func (b *bench) recordings() error {
 	for _, pairs := range []int{1000, 100_000} {
 		var recording strings.Builder
 		recording.WriteString("format: 1\n---\nrecorded: 2024-05-17\n---\n")
