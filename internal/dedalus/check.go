@@ -21,7 +21,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/dedalus/eval"
 	"github.com/seatrial/seatrial/internal/dedalus/lang"
-	"github.com/seatrial/seatrial/internal/dedalus/minimal"
+	"github.com/seatrial/seatrial/internal/minimal"
 )
 
 // Verdict is what a check found.

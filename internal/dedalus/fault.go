@@ -9,7 +9,7 @@ import (
 	"github.com/go-air/gini/z"
 
 	"github.com/seatrial/seatrial/internal/dedalus/eval"
-	"github.com/seatrial/seatrial/internal/dedalus/minimal"
+	"github.com/seatrial/seatrial/internal/minimal"
 )
 
 // Fault is the loss of all that one node sends to another at a tick or, with no To, the crash of a node.
