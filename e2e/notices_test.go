@@ -169,7 +169,7 @@ notices:
 	}
 
 	// The verdict stays, whatever becomes of a notice.
-	wrong := []string{"GITHUB_TOKEN=wrong", "SMTP_PASSWORD=wrong"}
+	wrong := []string{"GITHUB_TOKEN=expired-token", "SMTP_PASSWORD=an-old-one"}
 	contains(t, exits(t, 0, inCI(dir, wrong, "test", "--notify", "--run", "good")), "the commit status was not sent", "401 Unauthorized: Bad credentials")
 	contains(t, exits(t, 1, inCI(dir, wrong, "test", "--notify")), "the mail was not sent", "wrong password")
 	contains(t, exits(t, 1, inCI(dir, nil, "test", "--notify")), "there is no token", "SMTP_PASSWORD is not set")
