@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,37 +27,65 @@ func (e exit) Error() string { return fmt.Sprint("exit ", e.code) }
 
 var errInterrupted = errors.New("interrupted")
 
-// Main runs the command in os.Args, and returns its exit code.
-func Main() int {
+// version is set by the linker in a release.
+var version string
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:           "seatrial",
 		Short:         "Test real programs from the outside, each test in a private, sealed environment",
+		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
+		root.Version = cmp.Or(version, info.Main.Version, "(devel)")
 	}
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Ask of your tests",
 		testCommand(),
-		pruneCommand(),
 		diffCommand(),
-		checkCommand(),
-		dataCommand(),
 		stressCommand(),
-		captureCommand(),
+		pruneCommand(),
+	)
+	group("Write and debug them",
 		initCommand(),
+		checkCommand(),
 		inspectCommand(),
 		upCommand(),
 		execCommand(),
+		dataCommand(),
+		captureCommand(),
 		importCommand(),
 		modelCommand(),
 		reportCommand(),
 		cleanCommand(),
 	)
-	root.AddCommand(clusterCommands()...)
+	group("Run them on many machines", clusterCommands()...)
+	root.InitDefaultCompletionCmd()
+	eachCommand(root, addExample)
+	return root
+}
 
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, inner := range cmd.Commands() {
+		eachCommand(inner, visit)
+	}
+}
+
+// Main runs the command in os.Args, and returns its exit code.
+func Main() int {
+	root := rootCommand()
+	eachCommand(root, addCompletions)
 	ctx, stop := interruptible()
 	defer stop()
 	err := root.ExecuteContext(ctx)
