@@ -145,8 +145,8 @@ tests:
 	if s.get("secrets") == nil || strings.Contains(manifests, token) || strings.Contains(manifests, os.Getenv("AWS_SECRET_ACCESS_KEY")) {
 		t.Errorf("a manifest has a secret, or there is no Secret:\n%s", manifests)
 	}
-	output := s.start(dir, "wait", run).exits(1, "got [API_TOKEN]", "db.patch holds the secret in API_TOKEN", "\n1 passed, 2 failed\n")
-	if strings.Contains(output, token) || s.inBucket(token) || s.inBucket(unused) || !s.inBucket("got [API_TOKEN]") {
+	output := s.start(dir, "wait", run).exits(1, "got ~env.API_TOKEN~", "db.patch holds the secret in API_TOKEN", "\n1 passed, 2 failed\n")
+	if strings.Contains(output, token) || s.inBucket(token) || s.inBucket(unused) || !s.inBucket("got ~env.API_TOKEN~") {
 		t.Error("a secret is in the bucket, or the log is not")
 	}
 	s.write(dir, "notes.txt", "my token is "+token)

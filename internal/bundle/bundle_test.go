@@ -131,7 +131,7 @@ func TestSecretsAreFoundHoweverTheyAreRead(t *testing.T) {
 		"DB_PASSWORD": "postgres", "REGION": "the-far-north-east", "TOKEN_URL": "https://auth.example.com/token",
 	})
 	if got := string(secrets.Redact([]byte(`0123"456789abc 0123\"456789abc a-long-password postgres the-far-north-east`))); len(secrets) != 2 ||
-		got != "[API_TOKEN] [API_TOKEN] [DATABASE_URL] postgres the-far-north-east" {
+		got != "~env.API_TOKEN~ ~env.API_TOKEN.json~ ~env.DATABASE_URL~ postgres the-far-north-east" {
 		t.Fatal(got)
 	}
 	property.Check(t, func(t *rapid.T) {

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -14,15 +13,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 )
 
 // Secrets is values that must not reach the bucket.
-type Secrets []secret
-
-type secret struct {
-	name  string
-	value []byte
-}
+type Secrets []secret.Value
 
 var secretName = regexp.MustCompile(`(?i)secret|token|pass(word|wd|phrase)?($|_)|credential|key($|_)`)
 
@@ -38,22 +33,14 @@ func SecretsAmong(variables map[string]string) (secrets Secrets) {
 			continue
 		}
 		if len(value) >= shortest {
-			secrets = append(secrets, secret{name, []byte(value)})
+			secrets = append(secrets, secret.Value{Name: name, Text: value})
 		}
 	}
 	return secrets
 }
 
-// Redact puts each secret's name in place of its value, as it is and as JSON writes it.
-func (ss Secrets) Redact(text []byte) []byte {
-	for _, s := range ss {
-		quoted, _ := json.Marshal(string(s.value))
-		for _, value := range [][]byte{quoted[1 : len(quoted)-1], s.value} {
-			text = bytes.ReplaceAll(text, value, []byte("["+s.name+"]"))
-		}
-	}
-	return text
-}
+// Redact hides each secret as all reports do.
+func (ss Secrets) Redact(text []byte) []byte { return []byte(secret.NewSet(ss).Hide(string(text))) }
 
 // Leak is a file that holds a secret.
 type Leak struct{ Path, Variable string }
@@ -97,8 +84,8 @@ func (g *guard) Write(p []byte) (int, error) {
 	longest := 0
 	g.window = append(g.window, p...)
 	for _, s := range g.secrets {
-		if longest = max(longest, len(s.value)); bytes.Contains(g.window, s.value) {
-			return 0, &Leak{g.path, s.name}
+		if longest = max(longest, len(s.Text)); bytes.Contains(g.window, []byte(s.Text)) {
+			return 0, &Leak{g.path, s.Name}
 		}
 	}
 	g.window = slices.Delete(g.window, 0, max(len(g.window)-longest, 0))

@@ -60,7 +60,7 @@ func (s *spreading) check(cmd *cobra.Command) error {
 		excludes []string
 	}{
 		{"on", []string{"shard", "watch", "reuse", "update", "record"}},
-		{"shard", []string{"watch", "reuse", "failed", "notify"}},
+		{"shard", []string{"watch", "reuse", "failed", "notify", "record"}},
 		{"notify", []string{"watch", "reuse"}},
 		{"detach", append(reports, "dry-run")},
 		{"dry-run", append(reports, "notify")},

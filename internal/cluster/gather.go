@@ -122,7 +122,7 @@ func (g *gatherer) close(ctx context.Context, end outcome) (event.Summary, error
 		for index := range j.verdicts {
 			judged[index] = true
 		}
-		g.summary.AddErrors(j.errors)
+		g.summary.AddShard(j.errors, j.notices)
 	}
 	verdict := event.Aborted
 	if g.FailFast && end.Errors == nil && g.summary.Failed+g.summary.Aborted > 0 {

@@ -20,6 +20,7 @@ type page struct {
 	Entries  []entry         `json:"entries,omitempty"`
 	Done     bool            `json:"done,omitempty"` // the shard needs no other pod
 	Errors   []event.Problem `json:"errors,omitempty"`
+	Notices  []string        `json:"notices,omitempty"`
 }
 
 // entry is a result. One with evidence is written twice: at once, so that no
@@ -45,6 +46,7 @@ type journal struct {
 	early    map[int]entry
 	done     bool
 	errors   []event.Problem
+	notices  []string
 }
 
 func newJournal(shard int) *journal {
@@ -87,7 +89,7 @@ func (j *journal) add(p page) (fresh []entry) {
 			j.errors = append(j.errors, event.Problem{Title: fmt.Sprintf("%q passed, but then failed in the pod %s", e.Name, p.Pod), Aborts: true})
 		}
 	}
-	if j.errors = append(j.errors, p.Errors...); p.Done {
+	if j.errors, j.notices = append(j.errors, p.Errors...), append(j.notices, p.Notices...); p.Done {
 		j.done, fresh = true, append(fresh, j.settle()...)
 	}
 	return fresh

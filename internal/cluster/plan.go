@@ -9,8 +9,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,6 +26,7 @@ import (
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/runner"
 	"github.com/seatrial/seatrial/internal/runs"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 const format = 1
@@ -43,7 +46,9 @@ type plan struct {
 	Repeat   int    `json:"repeat"`
 	FailFast bool   `json:"fail_fast"`
 	Sealed   bool   `json:"sealed"`
+	Trace    bool   `json:"trace"`
 	Profile  string `json:"profile"`
+	Base     string `json:"base"`
 
 	Project   string      `json:"project"`
 	Dir       string      `json:"dir"` // the working folder, from which reports spell paths
@@ -86,7 +91,10 @@ const (
 func partKey(shard int) string { return fmt.Sprint("parts/", shard) }
 
 func (p plan) options() runner.Options {
-	return runner.Options{Selection: runner.Selection{Profile: p.Profile}, Jobs: p.Jobs, Repeat: p.Repeat, FailFast: p.FailFast, Sealed: p.Sealed}
+	return runner.Options{
+		Selection: runner.Selection{Profile: p.Profile},
+		Jobs:      p.Jobs, Repeat: p.Repeat, FailFast: p.FailFast, Sealed: p.Sealed, Trace: p.Trace, Base: p.Base,
+	}
 }
 
 // pace is how often pods write, and clients read. It keeps a run to 200 writes a second.
@@ -123,11 +131,13 @@ func open(ctx context.Context, at bucket.Location, run string) (*bundle.Store, p
 		return nil, plan{}, err
 	}
 	store := &bundle.Store{Bucket: b, Run: run}
-	p, err := bucket.Load[plan](ctx, b, store.Key(planKey))
-	if errors.Is(err, fs.ErrNotExist) {
+	var p plan
+	if text, unread := bucket.Load[json.RawMessage](ctx, b, store.Key(planKey)); errors.Is(unread, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no run %s in %s; it may have expired", run, b.URL)
-	} else if err == nil && p.Format > format {
-		err = fmt.Errorf("a later version of Seatrial started %s; if this is a pod, make its image again with seatrial image", run)
+	} else if later := stored.CheckJSON("the run "+run, text, format); later != nil {
+		err = fmt.Errorf("%w; for a pod, make its image again with seatrial image", later)
+	} else {
+		err = cmp.Or(unread, json.Unmarshal(text, &p))
 	}
 	return store, p, err
 }

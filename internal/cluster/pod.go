@@ -186,7 +186,9 @@ func (p *pod) record(ctx context.Context, e event.Event) {
 	case e.RunStarted != nil:
 		p.change(func(next *page) { next.Unsealed = e.RunStarted.Unsealed })
 	case e.RunFinished != nil:
-		p.change(func(next *page) { next.Errors = append(next.Errors, e.RunFinished.Errors...) })
+		p.change(func(next *page) {
+			next.Errors, next.Notices = append(next.Errors, e.RunFinished.Errors...), e.RunFinished.Notices
+		})
 	case result == nil || result.NotRun:
 	default:
 		test, own := p.tests[result.Index/p.Repeat], result.Index

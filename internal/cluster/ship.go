@@ -32,6 +32,10 @@ type shipment struct {
 // pack builds the project, and lists what is to be sent. It needs neither the cluster nor the bucket.
 func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Test) (*shipment, error) {
 	suite, project := shard.NewSuite(tests), tests[0].Project
+	bases, err := runner.Bases(tests, r.Base)
+	if err != nil {
+		return nil, usage{err}
+	}
 	r.setBuild(project)
 	built, err := runner.Build(ctx, store, suite.Tests)
 	if _, broken := errors.AsType[runner.NotStarted](err); err != nil && !broken {
@@ -41,7 +45,7 @@ func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Te
 	}
 	s := &shipment{plan: plan{
 		Format: format, Engine: r.Engine, Project: project.Dir,
-		Jobs: r.Jobs, Repeat: r.Repeat, FailFast: r.FailFast, Sealed: r.Sealed, Profile: r.Profile,
+		Jobs: r.Jobs, Repeat: r.Repeat, FailFast: r.FailFast, Sealed: r.Sealed, Trace: r.Trace, Profile: r.Profile, Base: r.Base,
 	}}
 	if s.Dir, _, err = spec.Locate("."); err != nil {
 		return nil, err
@@ -51,7 +55,7 @@ func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Te
 	s.Variables = slices.DeleteFunc(append(needs.Variables, r.Env...), func(name string) bool { return name == "PATH" || name == "HOME" || name == "TMPDIR" })
 	s.variables = lookUp(s.Variables)
 
-	selection := bundle.Selection{Project: project.Dir, Bin: built.Bin, Named: needs.Paths, Include: r.Include}
+	selection := bundle.Selection{Project: project.Dir, Bin: built.Bin, Named: append(needs.Paths, bases...), Include: r.Include}
 	selection.Exclude = slices.Clone(r.Exclude)
 	for _, path := range slices.Concat(r.Outputs, []string{store.Root(), r.Kubeconfig, os.Getenv("AWS_SHARED_CREDENTIALS_FILE")}, filepath.SplitList(os.Getenv("KUBECONFIG"))) {
 		if located, _, err := spec.Locate(path); err == nil {
@@ -74,8 +78,13 @@ func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Te
 		}
 	}
 	for _, f := range folders[0].Files {
-		if err := checkProgram(f.Path, r.Arch); err != nil {
-			return nil, usage{err}
+		if isForeign(f.Path, r.Arch) {
+			return nil, usage{fmt.Errorf("the build made %s for another kind of machine than the pods' linux/%s; give cluster.arch or cluster.build", filepath.Base(f.Path), r.Arch)}
+		}
+	}
+	for _, path := range slices.Compact(bases) {
+		if isForeign(path, r.Arch) {
+			return nil, usage{fmt.Errorf("the base %s is for another kind of machine than the pods' linux/%s", diag.Rel(path), r.Arch)}
 		}
 	}
 	return s, s.split(ctx, store, suite, built, r)
@@ -91,20 +100,17 @@ func (r *Request) setBuild(project *spec.Project) {
 	}
 }
 
-// checkProgram keeps a program that no pod can start from failing every test.
-func checkProgram(path, arch string) error {
-	foreign := false
+// isForeign reports whether a file is a program that no pod can start.
+func isForeign(path, arch string) bool {
 	if program, err := elf.Open(path); err == nil {
-		foreign = program.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
-		_ = program.Close()
-	} else if program, err := macho.Open(path); err == nil {
-		foreign = true
+		defer program.Close()
+		return program.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
+	}
+	program, err := macho.Open(path)
+	if err == nil {
 		_ = program.Close()
 	}
-	if foreign {
-		return fmt.Errorf("the build made %s for another kind of machine than the pods' linux/%s; give cluster.arch or cluster.build", filepath.Base(path), arch)
-	}
-	return nil
+	return err == nil
 }
 
 func needsOf(tests []*spec.Test) (needs spec.Needs) {
@@ -113,8 +119,13 @@ func needsOf(tests []*spec.Test) (needs spec.Needs) {
 		for _, file := range []*spec.File{test.File, test.Project.File} {
 			if !seen[file] {
 				seen[file] = true
-				needs.Paths, needs.Variables = append(append(needs.Paths, file.Path), file.Needs.Paths...), append(needs.Variables, file.Needs.Variables...)
+				needs.Paths = append(needs.Paths, file.Path)
+				needs.Add(file.Needs)
 			}
+		}
+		for _, s := range test.Recorded() {
+			path, _ := test.RecordingOf(s)
+			needs.Paths = append(needs.Paths, path)
 		}
 		for _, s := range test.Services {
 			servers[s.Bin] = !bundle.Within(s.Bin, test.Project.Dir) // the image has Postgres
@@ -129,10 +140,7 @@ func (s *shipment) split(ctx context.Context, store *cache.Cache, suite shard.Su
 	read, packOf := make([][]string, len(suite.Tests)), map[string]string{}
 	var files []bundle.File
 	for i, test := range suite.Tests {
-		var err error
-		if read[i], err = built.Slices(test); err != nil {
-			return err
-		}
+		read[i] = built.Slices(test)
 		for _, path := range read[i] {
 			if _, listed := packOf[path]; !listed {
 				packOf[path], files = "", append(files, bundle.File{Path: path})

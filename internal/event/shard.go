@@ -13,8 +13,13 @@ type Shard struct {
 	Split string `json:"split,omitempty"` // a hash of which shard has which
 }
 
-// AddErrors adds those of a shard's errors that no other shard has had.
-func (s *Summary) AddErrors(problems []Problem) {
+// AddShard adds those of a shard's errors and notices that no other shard has had.
+func (s *Summary) AddShard(problems []Problem, notices []string) {
+	for _, notice := range notices {
+		if !slices.Contains(s.Notices, notice) {
+			s.Notices = append(s.Notices, notice)
+		}
+	}
 	for _, problem := range problems {
 		if !slices.ContainsFunc(s.Errors, func(p Problem) bool { return p.Pos == problem.Pos && p.Title == problem.Title }) {
 			s.Errors = append(s.Errors, problem)

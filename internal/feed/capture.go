@@ -20,6 +20,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 // CaptureFormat is the version of the files that a capture is made of. Each is
@@ -173,7 +174,7 @@ func readCaptureHeader(path string) (header CaptureHeader, err error) {
 	line, err := bufio.NewReader(io.LimitReader(file, 1<<20)).ReadString('\n')
 	switch {
 	case json.Unmarshal([]byte(line), &header) == nil && header.Format > CaptureFormat:
-		return header, diag.At(path, 1).Errorf("this capture has the format %d, and this Seatrial reads up to %d; upgrade it", header.Format, CaptureFormat)
+		return header, diag.At(path, 1).Errorf("%w", stored.Check("this capture", header.Format, CaptureFormat))
 	case header.Format > 0:
 		return header, nil
 	case err == io.EOF && (strings.HasPrefix(line, captureMark) || strings.HasPrefix(captureMark, line)):

@@ -25,6 +25,12 @@ type Files struct {
 	Notices []string
 }
 
+// Cached returns the files in the cache that make up a slice.
+func (f Files) Cached(s *Slice) []string {
+	own := f.store.Path(cache.Slices, f.keys[s])
+	return slices.DeleteFunc(append([]string{own}, f.parts[s]...), func(path string) bool { return filepath.Dir(path) != filepath.Dir(own) })
+}
+
 // Survey returns what is known of a slice that is replayed.
 func (f Files) Survey(s *Slice) (survey Survey, err error) {
 	text, err := os.ReadFile(f.store.Path(cache.Slices, f.keys[s]))

@@ -3,13 +3,16 @@ package prune
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 const format = 1
@@ -18,6 +21,8 @@ const format = 1
 type Learned struct {
 	Format int              `json:"format"`
 	Tests  map[string]Entry `json:"tests"`
+
+	Later error `json:"-"` // set if the file is of a later version, which is then neither used nor replaced
 
 	path    string
 	changed bool
@@ -34,7 +39,8 @@ func pathOf(project string) string { return filepath.Join(project, ".seatrial", 
 // Load reads what has been learned of a project.
 func Load(project string) *Learned {
 	l := &Learned{path: pathOf(project)}
-	if text, err := os.ReadFile(l.path); err != nil || json.Unmarshal(text, l) != nil || l.Format != format || l.Tests == nil {
+	text, err := os.ReadFile(l.path)
+	if l.Later = stored.CheckJSON(diag.Rel(l.path), text, format); err != nil || json.Unmarshal(text, l) != nil || l.Format != format || l.Tests == nil {
 		l.Format, l.Tests = format, map[string]Entry{}
 	}
 	return l
@@ -59,6 +65,8 @@ func (l *Learned) Set(test *spec.Test, entry Entry) {
 func (l *Learned) Save() error {
 	if !l.changed {
 		return nil
+	} else if l.Later != nil {
+		return fmt.Errorf("%w, or start again with seatrial prune --forget", l.Later)
 	}
 	text, err := json.MarshalIndent(l, "", "  ")
 	if err != nil {

@@ -95,7 +95,9 @@ func (r *run) savePruning(tests []*spec.Test) error {
 	}
 	var errs []error
 	for _, learned := range r.learned {
-		errs = append(errs, learned.Save())
+		if errs = append(errs, learned.Save()); learned.Later != nil && !r.Learn {
+			r.summary.Notices = append(r.summary.Notices, "no service was left out: "+learned.Later.Error())
+		}
 	}
 	return errors.Join(errs...)
 }

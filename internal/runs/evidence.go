@@ -153,7 +153,7 @@ func (s Store) Kept() ([]Kept, error) {
 		for _, entry := range entries {
 			dir := filepath.Join(s.runDir(number), entry.Name())
 			var m manifest
-			if err := readJSON(filepath.Join(dir, keptFile), &m, &m.Format); err == nil {
+			if err := readJSON(filepath.Join(dir, keptFile), &m); err == nil {
 				all = append(all, Kept{number, m.Test, m.Databases, dir})
 			} else if entry.IsDir() && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err

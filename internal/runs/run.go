@@ -17,6 +17,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/event"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 // keptRuns is how many runs stay, however little room they take.
@@ -80,9 +81,11 @@ func (r *Run) End() error {
 		for _, number := range numbers[:max(len(numbers)-keptRuns, 0)] {
 			_, _ = r.store.remove(number) // it may be another user's
 		}
-		failed, _ := r.store.Failed() // a damaged list is replaced
-		if len(failed) == 0 {
-			failed = map[ID]bool{}
+		failed, err := r.store.Failed()
+		if _, later := errors.AsType[*stored.Later](err); later {
+			return nil // it is left to its own version, and --failed says so
+		} else if err != nil {
+			failed = map[ID]bool{} // a damaged list is replaced
 		}
 		before := maps.Clone(failed)
 		maps.Copy(failed, r.failed)

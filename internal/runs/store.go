@@ -25,6 +25,7 @@ import (
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 const (
@@ -148,9 +149,9 @@ func (s Store) Replay(visit func(run int, e event.Event)) error {
 		// One that was killed, or is still running, may end in the middle of a line.
 		for events := json.NewDecoder(file); err == nil; {
 			var e event.Event
-			if err = events.Decode(&e); err == nil && e.RunStarted != nil && e.RunStarted.Format > event.Format {
+			if err = events.Decode(&e); e.RunStarted != nil && e.RunStarted.Format > event.Format {
 				_ = file.Close()
-				return fmt.Errorf("a later version of Seatrial wrote %s", file.Name())
+				return stored.Check(file.Name(), e.RunStarted.Format, event.Format)
 			} else if err == nil {
 				visit(number, e)
 			}
@@ -174,7 +175,7 @@ type failedList struct {
 // Failed returns the tests that failed or were aborted when they last ran.
 func (s Store) Failed() (map[ID]bool, error) {
 	var list failedList
-	if err := readJSON(filepath.Join(s.dir, failedFile), &list, &list.Format); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(filepath.Join(s.dir, failedFile), &list); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	failed := map[ID]bool{}
@@ -184,16 +185,16 @@ func (s Store) Failed() (map[ID]bool, error) {
 	return failed, nil
 }
 
-func readJSON[T any](path string, value *T, version *int) error {
+func readJSON[T any](path string, value *T) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
+	if err := stored.CheckJSON(path, text, format); err != nil {
+		return err
+	}
 	if err := json.Unmarshal(text, value); err != nil {
 		return fmt.Errorf("%s is damaged (%w); seatrial clean removes it", path, err)
-	}
-	if *version > format {
-		return fmt.Errorf("a later version of Seatrial wrote %s", path)
 	}
 	return nil
 }

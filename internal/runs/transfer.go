@@ -20,7 +20,7 @@ func (s Store) Export(id ID, index int) (dir string, templates map[string]string
 		dir = filepath.Join(run, name)
 	}
 	var m manifest
-	if err := readJSON(filepath.Join(dir, keptFile), &m, &m.Format); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(filepath.Join(dir, keptFile), &m); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", nil, err
 	}
 	templates = map[string]string{}
@@ -51,7 +51,7 @@ func (r *Run) Import(id ID, index int, files Source, templates map[string]Source
 	}
 	path := filepath.Join(e.dir, keptFile)
 	var exported manifest
-	if err := readJSON(path, &exported, &exported.Format); errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(path, &exported); errors.Is(err, fs.ErrNotExist) {
 		return e.dir, nil
 	} else if err != nil {
 		return e.dir, errors.Join(err, os.Remove(path))

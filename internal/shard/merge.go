@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/stored"
 )
 
 // errUnfinished marks what a shard leaves if it is killed.
@@ -26,12 +27,14 @@ func readReport(path string) (*report.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, decoder := &report.Run{}, json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if err := stored.CheckJSON(path, text, event.Format); err != nil {
+		return nil, err
+	}
+	run, decoder := &report.Run{}, json.NewDecoder(bytes.NewReader(text))
 	switch err := decoder.Decode(run); {
 	case err == io.EOF || err == io.ErrUnexpectedEOF:
 		return nil, fmt.Errorf("%s is empty or cut short: %w", path, errUnfinished)
-	case err == nil && run.Format > event.Format:
-		return nil, fmt.Errorf("a later version of Seatrial wrote %s", path)
 	case err != nil || run.Format < 1 || run.Tests == nil || decoder.More() || slices.ContainsFunc(run.Tests, isMalformed):
 		return nil, fmt.Errorf("%s is not a report that seatrial test --json wrote", path)
 	}
@@ -120,7 +123,7 @@ func (r *Reports) Merge(sink event.Sink) int {
 		start.RunStarted.Tests, start.RunStarted.Unsealed = r.first.Shard.Total, cmp.Or(start.RunStarted.Unsealed, run.Unsealed)
 		results, worst = append(results, run.Tests...), cmp.Or(worst, run.Exit)
 		summary.Seconds, summary.Updated = max(summary.Seconds, run.Seconds), append(summary.Updated, run.Updated...)
-		summary.AddErrors(run.Errors)
+		summary.AddShard(run.Errors, run.Notices)
 	}
 	slices.SortStableFunc(results, func(a, b *event.Result) int { return a.Index - b.Index })
 	faults := r.faults

@@ -44,6 +44,11 @@ type Needs struct {
 	Variables []string
 }
 
+// Add adds what another file needs.
+func (n *Needs) Add(more Needs) {
+	n.Paths, n.Variables = append(n.Paths, more.Paths...), append(n.Variables, more.Variables...)
+}
+
 // DefaultCluster is what a project gets unless it says otherwise.
 var DefaultCluster = Cluster{CPU: "1", Memory: "2Gi", Pods: 4, Retries: 3, Timeout: time.Hour}
 

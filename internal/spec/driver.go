@@ -116,6 +116,7 @@ func (d *decoder) script(p pair) node {
 	}
 	for _, dir := range []string{n.file.Dir(), filepath.Dir(n.file.home())} {
 		if info, err := os.Stat(filepath.Join(dir, n.Value)); err == nil && info.Mode().IsRegular() {
+			n.file.Needs.Paths = append(n.file.Needs.Paths, filepath.Join(dir, n.Value))
 			return n.renamed(escapeRefs(filepath.Join(dir, n.Value)))
 		}
 	}

@@ -63,6 +63,9 @@ func (d *decoder) stubService(m mapping, service *Service) {
 		rule := d.stubRule(d.object(item, stubKeys...))
 		s.Stubs, s.files = append(s.Stubs, rule), append(s.files, rule.files()...)
 	}
+	if own := m.get(Stub).file; list.file != own {
+		own.Needs.Add(list.file.Needs)
+	}
 	s.identity += list.pos().String() + list.file.Digest() + *d.used
 }
 

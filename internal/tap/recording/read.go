@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/stored"
 	"github.com/seatrial/seatrial/internal/tap/message"
 )
 
@@ -201,7 +202,7 @@ func (r *reader) document(n *yaml.Node) document {
 	switch k := (keys{n}); {
 	case k.get("format") != nil:
 		if d.format = r.int(k.get("format"), 1, 1_000_000); d.format > Format {
-			r.fail(n, "a later version of Seatrial made this recording")
+			r.fail(n, "%w", stored.Check("this recording", d.format, Format))
 		}
 		r.keys(n, "format")
 	case k.get("end") != nil:
