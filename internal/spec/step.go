@@ -83,7 +83,9 @@ func (d *decoder) step(m mapping) *Step {
 		names, anyKey = append(names, v.name), append(anyKey, v.keys...)
 	}
 	for _, p := range m.pairs {
-		if key := p.key.Value; slices.Contains(tableKeys, key) || slices.Contains([]string{"exit", "stdout", "stderr", "error", "status"}, key) {
+		if key := p.key.Value; key == "key" && (m.has("feed") || m.has("publish")) {
+			continue // that of a message
+		} else if slices.Contains(tableKeys, key) || slices.Contains([]string{"exit", "stdout", "stderr", "error", "status"}, key) {
 			d.fail(p.key.pos(), "%s belongs under expect", key)
 			return step
 		}
