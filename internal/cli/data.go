@@ -17,6 +17,7 @@ import (
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/spec"
@@ -25,6 +26,7 @@ import (
 type dataOptions struct {
 	from, profile, output, format string
 	sample                        int
+	export                        exportFlags
 }
 
 func dataCommand() *cobra.Command {
@@ -32,7 +34,7 @@ func dataCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "data [NAME]",
 		Short: "Show a data set's schema and a sample, or write it out",
-		Long:  "With no name, list the data sets. One topic of several is NAME.TOPIC.",
+		Long:  "With no name, list the data sets. One topic of several is NAME.TOPIC; NAME alone writes them all, merged by time.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
@@ -41,6 +43,7 @@ func dataCommand() *cobra.Command {
 	flags.StringVarP(&o.output, "output", "o", "", "write the set to this `file`; - is standard output")
 	flags.StringVar(&o.format, "format", "", "write it as csv, tsv or jsonl; by default, as the file's name says, or as it is")
 	flags.IntVar(&o.sample, "sample", 5, "show `n` rows")
+	o.export.attach(cmd)
 	flags.StringVar(&o.from, "in", ".", "take the data of this project `folder`, or of the first test in this file")
 	addProfile(cmd, &o.profile)
 	return cmd
@@ -55,31 +58,41 @@ func (o dataOptions) run(ctx context.Context, args []string) error {
 		return err
 	}
 	names, sets := system.Sets()
-	if len(args) == 0 && cmp.Or(o.output, o.format) != "" {
+	writes := cmp.Or(o.output, o.format) != "" || o.export.given()
+	if len(args) == 0 && writes {
 		return fmt.Errorf("name the data to write; %s", diag.Suggest("", names))
 	} else if len(args) == 0 {
 		fmt.Print(report.Printable(dataset.List(names, sets).String()))
 		return nil
 	}
-	i := slices.Index(names, args[0])
-	if i < 0 {
-		return fmt.Errorf("unknown data %q; %s", args[0], diag.Suggest(args[0], names))
+	if path, _ := filepath.Abs(o.output); slices.ContainsFunc(sets, func(s *dataset.Set) bool { return s.Source() == path }) {
+		return fmt.Errorf("this would overwrite %s, which is data of the project", o.output)
+	}
+	chosenNames, chosen, err := o.export.choose(args[0], system)
+	if err != nil {
+		return err
 	}
 	store, err := cache.Open()
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	if cmp.Or(o.output, o.format) == "" {
-		text, err := sets[i].Describe(ctx, store, max(o.sample, 0))
+	for _, notice := range feed.Notices(topicsOf(chosen)) {
+		fmt.Fprintln(os.Stderr, "note:", report.Printable(notice))
+	}
+	format := cmp.Or(record.Format(o.format), record.FormatOf(o.output))
+	switch {
+	case !writes && len(chosen) > 1:
+		fmt.Print(report.Printable(dataset.List(chosenNames, chosen).String()))
+		return nil
+	case !writes:
+		text, err := chosen[0].Describe(ctx, store, max(o.sample, 0))
 		fmt.Print(report.Printable(text))
 		return err
+	case len(chosen) > 1 || o.export.given():
+		return o.export.write(ctx, store, chosen, o.output, format)
 	}
-	if path, _ := filepath.Abs(o.output); slices.ContainsFunc(sets, func(s *dataset.Set) bool { return s.Shared().Path == path }) {
-		return fmt.Errorf("this would overwrite %s, which is data of the project", o.output)
-	}
-	format := cmp.Or(record.Format(o.format), record.FormatOf(o.output), sets[i].Format)
-	return writeData(cmp.Or(o.output, "-"), func(w io.Writer) error { return sets[i].Write(ctx, store, w, format) })
+	return writeData(cmp.Or(o.output, "-"), func(w io.Writer) error { return chosen[0].Write(ctx, store, w, cmp.Or(format, chosen[0].Format)) })
 }
 
 // writeData writes a file whole or not at all, compressed as its name says.

@@ -1,6 +1,6 @@
 // Package dataset reads a test's data as typed tables, and makes the sets that
-// are no file of the user's: those that are generated, and those that add rows
-// to another.
+// are no file of the user's: those that are generated, those that add rows to
+// another, and the topics of a capture.
 //
 // A made set has a path in the cache that follows from its definition, so a
 // reference to it can be filled in before it exists. [Set.Make] puts it there.
@@ -35,6 +35,8 @@ type Set struct {
 	Generated *generate.Table
 	Refs      []Ref
 
+	Captured *feed.Topic
+
 	// A set that adds rows has those of Base, and then Added.
 	Base  *Set
 	Added []Row
@@ -65,10 +67,13 @@ type Row struct {
 }
 
 // Made reports whether Seatrial writes the set's file.
-func (s *Set) Made() bool { return s.Generated != nil || s.Base != nil }
+func (s *Set) Made() bool { return s.Generated != nil || s.Base != nil || s.Captured != nil }
 
 // Shared returns the set without the rows that were added to it.
 func (s *Set) Shared() *Set { return cmp.Or(s.Base, s) }
+
+// Source returns the user's file that the set comes from, or else its own.
+func (s *Set) Source() string { return cmp.Or(s.Captured, &s.Shared().Topic).Path }
 
 // Locate gives a made set its path.
 func (s *Set) Locate() error {
@@ -76,6 +81,8 @@ func (s *Set) Locate() error {
 	parts := []string{s.Table, string(s.Format)}
 	if s.Generated != nil {
 		parts = append(parts, generate.Version, fmt.Sprintf("%#v", *s.Generated))
+	} else if s.Captured != nil {
+		parts = append(parts, s.Captured.Path, cache.Stamp(s.Captured.Path))
 	} else {
 		parts = append(parts, s.Base.Path, s.Base.stamp())
 	}
@@ -126,12 +133,7 @@ func (s *Set) Make(ctx context.Context, store *cache.Cache) error {
 		if err != nil {
 			return err
 		}
-		if s.Generated != nil {
-			err = s.generate(ctx, store, file)
-		} else {
-			err = s.join(ctx, store, file)
-		}
-		return cmp.Or(err, file.Close())
+		return cmp.Or(s.Write(ctx, store, file, s.Format), file.Close())
 	})
 	return err
 }

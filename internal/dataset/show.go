@@ -8,6 +8,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/table"
 )
@@ -30,7 +31,7 @@ func textRow(texts ...string) (row []table.Cell) {
 func List(names []string, sets []*Set) table.Table {
 	list := textTable("name", "table", "from")
 	for i, s := range sets {
-		from := diag.Rel(s.Shared().Path)
+		from := diag.Rel(s.Source())
 		if generated := s.Shared().Generated; generated != nil {
 			from = diag.Count(generated.Rows, "generated row")
 		}
@@ -70,6 +71,8 @@ func (s *Set) Write(ctx context.Context, store *cache.Cache, w io.Writer, format
 	}
 	if format == s.Format && s.Base != nil {
 		return s.join(ctx, store, w)
+	} else if format == s.Format && s.Captured != nil {
+		return s.writeCaptured(ctx, w, (*feed.Message).AppendLine)
 	} else if format == s.Format {
 		return copyText(w, s.Path)
 	}

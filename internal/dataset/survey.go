@@ -126,7 +126,7 @@ func (t *Typed) survey(ctx context.Context) error {
 			if declared := t.Columns[i].Type; declared == "" {
 				columns[i].add(t.shared, cell, cursor.Line())
 			} else if _, err := t.shared.read(declared, cell); err != nil {
-				return t.Columns[i].misfit(cursor.Pos(), cell, err)
+				return t.Columns[i].misfit(t.shared.place(cursor.Line()), cell, err)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/cache"
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/table"
 )
@@ -49,7 +50,8 @@ type Typed struct {
 // Open finds the types of a set. A fault in its data is a [diag.Error].
 func (s *Set) Open(ctx context.Context, store *cache.Cache) (*Typed, error) {
 	t := &Typed{Set: s, shared: new(*s.Shared())}
-	if err := t.shared.Make(ctx, store); err != nil {
+	var err error
+	if t.shared.Path, err = t.shared.rowsFile(ctx, store); err != nil {
 		return nil, err
 	}
 	key, err := t.shared.Key(store)
@@ -120,11 +122,13 @@ func (t *Typed) findSchema(ctx context.Context, store *cache.Cache) error {
 			}
 		}
 		if slices.Contains(t.names(), name) {
-			return diag.At(s.Path, 1).Errorf("two columns are named %s", name)
+			return diag.At(s.Source(), 1).Errorf("two columns are named %s", name)
 		}
 		t.Columns = append(t.Columns, Column{Name: name, Field: field})
 	}
-	if t.Columns == nil {
+	if t.Columns == nil && s.Captured != nil { // a topic that was silent
+		t.Columns = []Column{{Name: feed.TimeField, Field: feed.TimeField, Type: Timestamp}}
+	} else if t.Columns == nil {
 		return diag.At(s.Path, 1).Errorf("this file is empty, so it names no columns")
 	}
 	for _, declared := range s.Types {
@@ -185,7 +189,7 @@ func (t *Typed) readAdded() (err error) {
 func (t *Typed) Doubts(matters func(column string) bool) error {
 	for _, column := range t.Columns {
 		if column.Doubt != "" && matters(column.Name) {
-			return diag.At(t.shared.Path, column.DoubtLine).Errorf("%s", column.Doubt)
+			return t.shared.place(column.DoubtLine).Errorf("%s", column.Doubt)
 		}
 	}
 	return nil

@@ -2,8 +2,10 @@ package feed
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -78,6 +80,33 @@ func (m *Message) AppendObject(out []byte) []byte {
 		return append(out, m.Value...)
 	}
 	return AppendRow(out, names, fields)
+}
+
+// AppendFields appends the members of a row of JSON, each with a comma after it: those of
+// a value that is an object, or else the value itself; and then some parts of the message.
+func (m *Message) AppendFields(out []byte, parts []Field) []byte {
+	if object := gjson.ParseBytes(m.Value); object.IsObject() && utf8.Valid(m.Value) && gjson.ValidBytes(m.Value) {
+		for name, value := range object.ForEach {
+			if value.Type == gjson.JSON && strings.ContainsAny(value.Raw, " \t\r\n") {
+				value = value.Get("@ugly")
+			}
+			out = append(append(append(append(out, name.Raw...), ':'), value.Raw...), ',')
+		}
+	} else if !slices.ContainsFunc(parts, func(f Field) bool { return f.Name == ValueField }) {
+		out = m.appendPart(out, Field{Name: ValueField})
+	}
+	for _, part := range parts {
+		out = m.appendPart(out, part)
+	}
+	return out
+}
+
+func (m *Message) appendPart(out []byte, part Field) []byte {
+	value := part.find(m)
+	if value.Type == gjson.String && value.Raw == "" {
+		value.Str = Readable(value.Str)
+	}
+	return append(AppendJSON(append(gjson.AppendJSONString(out, part.Name), ':'), value), ',')
 }
 
 // AppendRow appends fields of CSV as a JSON object. Those that have no name are numbered from 1.

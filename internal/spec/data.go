@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +75,9 @@ func (d *decoder) definedData(p pair) *Data {
 func (d *decoder) addTopic(data *Data, name, inSQL string, n node, shared mapping) {
 	if d.follow(n).isScalar() {
 		if topics, isFolder := d.capture(n, shared); isFolder {
-			data.Topics = append(data.Topics, topics...)
+			for _, topic := range topics {
+				data.Topics, data.Sets = append(data.Topics, topic), append(data.Sets, d.set(inSQL+"_"+topic.Name, topic, n, shared))
+			}
 			return
 		}
 	}
@@ -115,6 +118,8 @@ func (data *Data) topicNames() []string {
 	return names
 }
 
+var unfitInRef = regexp.MustCompile(`[^\pL\d_.-]`)
+
 // dataPath returns the file that ${data.NAME} or ${data.NAME.TOPIC} stands for.
 func (d *decoder) dataPath(at node, ref Ref) string {
 	name, topic, named := strings.Cut(ref.Name, ".")
@@ -124,16 +129,19 @@ func (d *decoder) dataPath(at node, ref Ref) string {
 		return ""
 	}
 	data := d.data(definition)
-	d.need(data)
-	switch i := slices.Index(data.topicNames(), topic); {
+	var spelled []string // as a reference can
+	for _, name := range data.topicNames() {
+		spelled = append(spelled, unfitInRef.ReplaceAllString(name, "_"))
+	}
+	switch i := slices.Index(spelled, topic); {
 	case named && i >= 0:
-		return data.Topics[i].Path
+		return d.need(data.Sets[i])
 	case named:
-		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(topic, data.topicNames()))
-	case len(data.Topics) == 1:
-		return data.Topics[0].Path
-	case len(data.Topics) > 1:
-		d.fail(refPos(at, ref), "%s has a file for each topic; name one, as in ${data.%s.%s}", name, name, data.Topics[0].Name)
+		d.fail(refPos(at, ref), "unknown reference %s; %s", ref, diag.Suggest(topic, spelled))
+	case len(data.Sets) == 1:
+		return d.need(data.Sets[0])
+	case len(data.Sets) > 1:
+		d.fail(refPos(at, ref), "%s has a file for each topic; name one, as in ${data.%s.%s}", name, name, spelled[0])
 	}
 	return ""
 }
@@ -147,7 +155,11 @@ func (d *decoder) slice(named node, m mapping) *feed.Slice {
 	if i < 0 {
 		return s
 	}
-	d.need(d.scope.known().data[i])
+	for _, set := range d.scope.known().data[i].Sets {
+		if set.Captured == nil { // which a slice reads as it is
+			d.need(set)
+		}
+	}
 	s.Topics = d.topics(d.scope.known().data[i], m.get("topics"))
 	for _, p := range d.pairs(m.get("where")).pairs {
 		condition := feed.Condition{Pos: p.key.pos(), Field: p.key.Value}

@@ -234,7 +234,10 @@ func (d *decoder) serviceIn(text Text) (_ *Service, field string) {
 // capture returns the topics of a capture, if n names its folder.
 func (d *decoder) capture(n node, m mapping) (topics []feed.Topic, isFolder bool) {
 	faults := len(d.faults)
-	path, isFolder := d.existing(n)
+	path := d.atHome(n, func(n node) (path string) {
+		path, isFolder = d.existing(n)
+		return path
+	})
 	if d.faults = d.faults[:faults]; !isFolder {
 		return nil, false
 	}
@@ -249,7 +252,6 @@ func (d *decoder) capture(n node, m mapping) (topics []feed.Topic, isFolder bool
 	return topics, true
 }
 
-// topicsIn reads the topic in a file, or those in the folder of a capture.
 // asCapture notices a file that is part of a capture.
 func (d *decoder) asCapture(topic feed.Topic) feed.Topic {
 	topic, err := feed.AsCapture(topic)

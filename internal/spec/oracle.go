@@ -87,7 +87,11 @@ func (d *decoder) sqlOracle(o *Oracle, m mapping) {
 	}
 	for _, data := range d.scope.known().data {
 		for _, set := range data.Sets {
-			if set.Format != "" && o.Mentions(set.Table) {
+			if set.Format == "" || !o.Mentions(set.Table) {
+				continue
+			} else if i := slices.IndexFunc(o.Sets, func(other *dataset.Set) bool { return other.Table == set.Table }); i >= 0 {
+				d.fail(n.pos(), "%s and %s are both the table %s; give one a data name of its own", diag.Rel(o.Sets[i].Source()), diag.Rel(set.Source()), set.Table)
+			} else {
 				o.Sets = append(o.Sets, set)
 			}
 		}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +14,15 @@ import (
 // setKeys say how SQL sees a topic.
 var setKeys = []string{"types", "nulls", "decimal"}
 
+var unfitInSQL = regexp.MustCompile(`[^\pL\d_]`)
+
 // set reads a topic as a table. Its own keys replace those of the whole feed.
 func (d *decoder) set(name string, topic feed.Topic, n node, shared mapping) *dataset.Set {
 	var own mapping
 	if n.given() && d.follow(n).isMap() {
 		own = d.pairs(n)
 	}
-	set := &dataset.Set{Topic: topic, Table: strings.ToLower(strings.ReplaceAll(name, "-", "_")), Pos: n.pos()}
+	set := &dataset.Set{Topic: topic, Table: strings.ToLower(unfitInSQL.ReplaceAllString(name, "_")), Pos: n.pos()}
 	set.Decimal = d.choice(cmp.Or(own.get("decimal"), shared.get("decimal")), "decimal mark", dataset.Comma, dataset.Point)
 	for _, item := range d.oneOrMore(cmp.Or(own.get("nulls"), shared.get("nulls"))) {
 		if item.isNull() {
@@ -30,6 +33,11 @@ func (d *decoder) set(name string, topic feed.Topic, n node, shared mapping) *da
 	}
 	for _, p := range d.pairs(cmp.Or(own.get("types"), shared.get("types"))).pairs {
 		set.Types = append(set.Types, dataset.Declared{Pos: p.key.pos(), Name: p.key.Value, Type: dataset.Type(d.choice(p.value, "type", dataset.Types...))})
+	}
+	if topic.Capture {
+		if err := set.OfCapture(); err != nil {
+			d.fail(set.Pos, "%w", err)
+		}
 	}
 	return set
 }
@@ -51,9 +59,9 @@ func (d *decoder) earlier(p pair) pair {
 
 // addRows turns data into a set that has some rows more.
 func (d *decoder) addRows(data *Data, add pair) {
-	if len(data.Sets) != 1 || data.Sets[0].Format == "" {
+	if len(data.Sets) != 1 || data.Sets[0].Format == "" || data.Sets[0].Captured != nil {
 		if len(data.Topics) > 0 && len(d.faults)+len(d.unmet) == 0 {
-			d.fail(add.key.pos(), "rows can be added only to data of one file, whose format is known")
+			d.fail(add.key.pos(), "rows can be added only to data of one file, whose format is known, and not to a capture")
 		}
 		return
 	}
@@ -99,13 +107,12 @@ func (d *decoder) locate(data *Data, set *dataset.Set) {
 	data.Sets, data.Topics = []*dataset.Set{set}, []feed.Topic{set.Topic}
 }
 
-// need notes that a file of the data will be read.
-func (d *decoder) need(data *Data) {
-	for _, set := range data.Sets {
-		if set.Made() && !d.isNeeded(set.Path) {
-			d.drawn.sets = append(slices.Clip(d.drawn.sets), set)
-		}
+// need notes that the file of a set will be read, and returns its path.
+func (d *decoder) need(set *dataset.Set) string {
+	if set.Made() && !d.isNeeded(set.Path) {
+		d.drawn.sets = append(slices.Clip(d.drawn.sets), set)
 	}
+	return set.Path
 }
 
 // isNeeded reports whether a file will be made before the test runs.

@@ -7,9 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/feed"
@@ -95,32 +92,20 @@ func (t *Trial) namedColumns(check *spec.TableCheck) []string {
 
 // tableOf makes a row of each message: the keys of a JSON object, or else one
 // column of its value. The other parts of a message are columns if they are named.
-func tableOf(ctx context.Context, messages []feed.Message, named []string, scratch string) (table.Table, error) {
+func tableOf(ctx context.Context, messages []feed.Message, named []string, scratch string) (_ table.Table, err error) {
 	var parts []feed.Field
 	for _, name := range named {
 		if strings.HasPrefix(name, "$") {
 			parts = append(parts, feed.NewField(name))
 		}
 	}
-	var lines []byte
-	for i := range messages {
-		m := &messages[i]
-		lines = append(lines, '{')
-		if object := gjson.ParseBytes(m.Value); object.IsObject() && utf8.Valid(m.Value) && gjson.ValidBytes(m.Value) {
-			for name, value := range object.ForEach {
-				lines = append(append(append(append(lines, name.Raw...), ':'), value.Get("@ugly").Raw...), ',')
-			}
-		} else if !slices.Contains(named, feed.ValueField) {
-			lines = appendPart(lines, feed.NewField(feed.ValueField), m)
-		}
-		for _, part := range parts {
-			lines = appendPart(lines, part, m)
-		}
-		lines = append(bytes.TrimSuffix(lines, []byte(",")), "}\n"...)
-	}
 	content := &table.Buffer{Dir: scratch}
 	defer content.Close()
-	_, err := content.Write(lines)
+	var line []byte
+	for i := 0; i < len(messages) && err == nil; i++ {
+		line = append(bytes.TrimSuffix(messages[i].AppendFields(append(line[:0], '{'), parts), []byte(",")), "}\n"...)
+		_, err = content.Write(line)
+	}
 	if err = cmp.Or(err, content.Flush()); err != nil {
 		return table.Table{}, err
 	}
@@ -129,12 +114,4 @@ func tableOf(ctx context.Context, messages []feed.Message, named []string, scrat
 		return table.Table{}, err
 	}
 	return table.Collect(ctx, records)
-}
-
-func appendPart(line []byte, part feed.Field, m *feed.Message) []byte {
-	value := part.In(m)
-	if value.Type == gjson.String && value.Raw == "" {
-		value.Str = feed.Readable(value.Str)
-	}
-	return append(feed.AppendJSON(append(gjson.AppendJSONString(line, part.Name), ':'), value), ',')
 }
