@@ -7,20 +7,18 @@ import (
 	"os"
 	"path"
 	"runtime"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/regress"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/runner"
 )
 
 func diffCommand() *cobra.Command {
 	var options runner.Options
 	var ignore []string
-	reports := []*reportFile{{flag: "json", format: "JSON", write: (*report.Run).JSON}, {flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit}}
+	reports := reportFiles()
 	cmd := &cobra.Command{
 		Use:   "diff --base REVISION [PATH...]",
 		Short: "Show what a change alters, in any table, output, file or response",
@@ -42,7 +40,7 @@ func diffCommand() *cobra.Command {
 			run := func(ctx context.Context, options runner.Options, sink event.Sink) int {
 				return regress.Run(ctx, options, ignore, sink)
 			}
-			return runTests(cmd.Context(), run, options, slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" }))
+			return runTests(cmd.Context(), run, options, reports)
 		},
 	}
 	flags := cmd.Flags()
@@ -50,8 +48,6 @@ func diffCommand() *cobra.Command {
 	addSelection(cmd, &options.Selection)
 	flags.StringSliceVar(&ignore, "ignore", nil, "leave out the tables, columns, files, JSON keys and streams whose `names` match")
 	flags.IntVarP(&options.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `n` tests at once")
-	for _, r := range reports {
-		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
-	}
+	addReports(cmd, reports)
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/report"
+	"github.com/seatrial/seatrial/internal/runner"
+	"github.com/seatrial/seatrial/internal/shell"
 )
 
 type modelOptions struct {
@@ -27,10 +30,11 @@ type modelOptions struct {
 	all, sweep, brute bool
 	timeout           time.Duration
 	out               string
+	reports           []*reportFile
 }
 
 func modelCommand() *cobra.Command {
-	var o modelOptions
+	o := modelOptions{reports: reportFiles()}
 	cmd := &cobra.Command{
 		Use:   "model FILE... --nodes a,b,c --eot N --eff N [--crashes N]",
 		Short: "Check a protocol, written in Dedalus, against lost messages and crashes",
@@ -58,6 +62,7 @@ func modelCommand() *cobra.Command {
 	flags.BoolVar(&o.brute, "brute-force", false, "run each combination of faults in turn, with no solver")
 	flags.DurationVar(&o.timeout, "timeout", 2*time.Minute, "give up after this `time`")
 	flags.StringVar(&o.out, "out", defaultPictures, "draw a counterexample in this `folder`")
+	addReports(cmd, o.reports)
 	return cmd
 }
 
@@ -135,32 +140,57 @@ func (o *modelOptions) check(ctx context.Context, program *lang.Program) (dedalu
 }
 
 func (o *modelOptions) run(ctx context.Context) error {
+	return reporting(o.reports, func(console *os.File, gather event.Sink) int {
+		start, summary := time.Now(), &event.Summary{}
+		gather(event.Event{RunStarted: &event.Start{Format: event.Format, Command: shell.Join(append([]string{"model"}, o.files...)...), Tests: 1}})
+		if result, err := o.judge(ctx, console); err != nil {
+			summary.Exit, summary.Errors = event.ExitInvalid, event.Quoted(err)
+			fmt.Fprint(os.Stderr, report.Errors(summary.Errors, report.HasColour(os.Stderr)))
+		} else {
+			result.Seconds = time.Since(start).Seconds()
+			gather(event.Event{TestFinished: result})
+			summary.Add(result.Verdict)
+			summary.Conclude()
+		}
+		summary.Seconds = time.Since(start).Seconds()
+		gather(event.Event{RunFinished: summary})
+		return summary.Exit
+	})
+}
+
+// judge prints the verdict, and returns it as that of a test.
+func (o *modelOptions) judge(ctx context.Context, console io.Writer) (*event.Result, error) {
 	program, err := lang.Load(o.files...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	result, err := o.check(ctx, program)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, warning := range result.Warnings {
 		modelWarning(warning)
 	}
-	fmt.Print(report.Printable(depict.Headline(result) + "\n\n" + depict.Evidence(result)))
+	problem := event.Problem{Title: depict.Headline(result), Detail: depict.Evidence(result), Aborts: result.Verdict != dedalus.Counterexample}
+	if !problem.Aborts && o.all {
+		problem.Detail += "\n" + depict.All(result)
+	}
+	_, _ = fmt.Fprint(console, report.Printable(problem.Title+"\n\n"+problem.Detail))
+	test := &event.Result{Test: event.Test{File: o.files[0], Name: result.Bounds.String()}}
 	switch result.Verdict {
 	case dedalus.Certified, dedalus.Holds:
-		return nil
+		test.Verdict, test.Reason = event.Passed, problem.Title
+		return test, nil
 	case dedalus.Counterexample:
-		if o.all {
-			fmt.Print("\n", depict.All(result))
-		}
-		fmt.Print("\nReplay:   ", report.Printable(depict.Replay(o.files, result)), "\n")
-		if err := o.draw(ctx, program, result); err != nil {
+		test.Rerun = depict.Replay(o.files, result)
+		_, _ = fmt.Fprint(console, "\nReplay:   ", report.Printable(test.Rerun), "\n")
+		if problem.Pictures, err = o.draw(ctx, console, program, result); err != nil {
 			modelWarning(fmt.Errorf("not every picture was drawn: %w", err))
 		}
-		return exit{code: event.ExitFailed}
 	}
-	return exit{code: event.ExitUndecided}
+	test.Problems = []event.Problem{problem}
+	test.Verdict = runner.VerdictOf(test.Problems)
+	return test, nil
 }
 
 func modelWarning(err error) { fmt.Fprintln(os.Stderr, "warning:", report.Printable(err.Error())) }

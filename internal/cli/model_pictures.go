@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,16 +13,18 @@ import (
 	"github.com/seatrial/seatrial/internal/dedalus/depict"
 	"github.com/seatrial/seatrial/internal/dedalus/lang"
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/report"
 )
 
 const defaultPictures = ".seatrial/model"
 
 // draw writes the pictures of a result's first counterexample, and says where they are.
-func (o *modelOptions) draw(ctx context.Context, program *lang.Program, result dedalus.Result) error {
+func (o *modelOptions) draw(ctx context.Context, console io.Writer, program *lang.Program, result dedalus.Result) ([]event.Picture, error) {
+	pictures := []event.Picture{depict.Messages(result)}
 	messages, svg, dot := filepath.Join(o.out, "messages.svg"), filepath.Join(o.out, "lineage.svg"), filepath.Join(o.out, "lineage.dot")
 	if err := os.MkdirAll(o.out, 0o755); err != nil {
-		return err
+		return pictures, err
 	}
 	if o.out == defaultPictures {
 		_ = os.WriteFile(filepath.Join(o.out, ".gitignore"), []byte("*\n"), 0o644)
@@ -29,22 +32,23 @@ func (o *modelOptions) draw(ctx context.Context, program *lang.Program, result d
 	// An older lineage must not be taken for this run's.
 	for _, path := range []string{svg, dot} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return pictures, err
 		}
 	}
-	if err := os.WriteFile(messages, []byte(depict.MessagesSVG(result.Bounds, result.Runs[0])), 0o644); err != nil {
-		return err
+	if err := os.WriteFile(messages, []byte(pictures[0].SVG), 0o644); err != nil {
+		return pictures, err
 	}
-	fmt.Println("Messages:", report.Printable(messages))
+	_, _ = fmt.Fprintln(console, "Messages:", report.Printable(messages))
 
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, diag.Timeout(o.timeout))
 	defer cancel()
 	graph, err := dedalus.Lineage(ctx, program, result.Bounds, result.Runs[0])
 	if err == nil {
-		err = errors.Join(os.WriteFile(svg, []byte(depict.LineageSVG(graph)), 0o644), os.WriteFile(dot, []byte(depict.LineageDOT(graph)), 0o644))
+		pictures = append(pictures, event.Picture{Title: "Lineage", SVG: depict.LineageSVG(graph)})
+		err = errors.Join(os.WriteFile(svg, []byte(pictures[1].SVG), 0o644), os.WriteFile(dot, []byte(depict.LineageDOT(graph)), 0o644))
 	}
 	if err == nil {
-		fmt.Println("Lineage: ", report.Printable(svg+", "+dot))
+		_, _ = fmt.Fprintln(console, "Lineage: ", report.Printable(svg+", "+dot))
 	}
-	return err
+	return pictures, err
 }

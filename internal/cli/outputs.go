@@ -19,7 +19,7 @@ import (
 
 func addReports(cmd *cobra.Command, reports []*reportFile) {
 	for _, r := range reports {
-		cmd.Flags().StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
+		cmd.Flags().StringVar(&r.path, r.flag, "", "write the run as "+r.format+" to this `file`; - is standard output")
 	}
 }
 
@@ -81,10 +81,6 @@ func addOutputs(cmd *cobra.Command) *outputs {
 }
 
 func (o *outputs) show(ctx context.Context, run func(event.Sink) int) error {
-	reports, err := chosenReports(o.reports)
-	if err != nil {
-		return err
-	}
 	shown := func(_ context.Context, _ runner.Options, sink event.Sink) int { return run(sink) }
-	return runTests(ctx, noticing(shown, notifier(".", o.notify), false), runner.Options{}, reports)
+	return runTests(ctx, noticing(shown, notifier(".", o.notify), false), runner.Options{}, o.reports)
 }

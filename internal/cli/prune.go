@@ -7,13 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial/seatrial/internal/prune"
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/runner"
 )
 
 func pruneCommand() *cobra.Command {
 	options, forget := runner.Options{Learn: true, Repeat: 1}, false
-	json := &reportFile{flag: "json", write: (*report.Run).JSON}
+	reports := reportFiles()
 	cmd := &cobra.Command{
 		Use:   "prune [PATH...]",
 		Short: "Learn which services each test can do without",
@@ -27,15 +26,13 @@ func pruneCommand() *cobra.Command {
 				return err
 			} else if options.Jobs < 1 || options.Jobs > 1024 {
 				return errors.New("-j takes a number from 1 to 1024")
-			} else if json.path == "" {
-				return runTests(cmd.Context(), runner.Run, options, nil)
 			}
-			return runTests(cmd.Context(), runner.Run, options, []*reportFile{json})
+			return runTests(cmd.Context(), runner.Run, options, reports)
 		},
 	}
 	addSelection(cmd, &options.Selection)
 	cmd.Flags().IntVarP(&options.Jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `n` tests at once")
 	cmd.Flags().BoolVar(&forget, "forget", false, "run nothing, and make the project's tests run whole again")
-	cmd.Flags().StringVar(&json.path, "json", "", "write a JSON report to this `file`; - is standard output")
+	addReports(cmd, reports)
 	return cmd
 }

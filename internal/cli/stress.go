@@ -3,12 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatrial/seatrial/internal/report"
 	"github.com/seatrial/seatrial/internal/runner"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/stress"
@@ -19,10 +16,7 @@ func stressCommand() *cobra.Command {
 	options := runner.Options{Jobs: 1, Repeat: 1}
 	var mode stress.Mode
 	var speeds []string
-	reports := []*reportFile{
-		{flag: "json", format: "JSON", write: (*report.Run).JSON},
-		{flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit},
-	}
+	reports := reportFiles()
 	cmd := &cobra.Command{
 		Use:   "stress [PATH...]",
 		Short: "Replay feeds faster, and check that the answers are the same and on time",
@@ -35,11 +29,8 @@ func stressCommand() *cobra.Command {
 					return fmt.Errorf("--speed takes numbers from 0.001 to 1e9, as in 2,3, and not %q", text)
 				}
 			}
-			reports = slices.DeleteFunc(reports, func(r *reportFile) bool { return r.path == "" })
 			if len(speeds) == 0 {
 				return errors.New("--speed needs at least one speed")
-			} else if len(reports) > 1 && filepath.Clean(reports[0].path) == filepath.Clean(reports[1].path) {
-				return errors.New("each report needs a file of its own")
 			}
 			options.Paths, options.Mode = orHere(paths), mode
 			return runTests(cmd.Context(), runner.Run, options, reports)
@@ -50,8 +41,6 @@ func stressCommand() *cobra.Command {
 	flags.BoolVar(&mode.FindLimit, "find-limit", false, "search for the highest speed that passes, from the first --speed")
 	addSelection(cmd, &options.Selection)
 	flags.BoolVar(&options.Sealed, "sealed", false, "refuse to run where sandboxes cannot be sealed")
-	for _, r := range reports {
-		flags.StringVar(&r.path, r.flag, "", "write a "+r.format+" report to this `file`; - is standard output")
-	}
+	addReports(cmd, reports)
 	return cmd
 }

@@ -35,6 +35,7 @@ func reportFiles() []*reportFile {
 	return []*reportFile{
 		{flag: "json", format: "JSON", write: (*report.Run).JSON},
 		{flag: "junit", format: "JUnit XML", write: (*report.Run).JUnit},
+		{flag: "html", format: "HTML", write: (*report.Run).HTML},
 	}
 }
 
@@ -90,7 +91,7 @@ func testCommand() *cobra.Command {
 	addReports(cmd, reports)
 	spread.addFlags(cmd)
 	// Under --watch, a file that a run writes would be a change.
-	for _, other := range []string{"reuse", "update", "record", "failed", "json", "junit"} {
+	for _, other := range []string{"reuse", "update", "record", "failed", "json", "junit", "html"} {
 		cmd.MarkFlagsMutuallyExclusive("watch", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("reuse", "record")
@@ -118,6 +119,21 @@ func projectsOf(paths []string) (dirs []string) {
 }
 
 func runTests(ctx context.Context, run runFunc, options runner.Options, reports []*reportFile) error {
+	return reporting(reports, func(console *os.File, gather event.Sink) int {
+		live := report.NewConsole(console, os.Stderr)
+		return run(ctx, options, func(e event.Event) {
+			live.Emit(e)
+			gather(e)
+		})
+	})
+}
+
+// reporting writes the reports of a run, which is told where it may print.
+func reporting(reports []*reportFile, run func(console *os.File, gather event.Sink) int) error {
+	reports, err := chosenReports(reports)
+	if err != nil {
+		return err
+	}
 	console := os.Stdout
 	for _, r := range reports {
 		if err := r.open(); err != nil {
@@ -127,9 +143,9 @@ func runTests(ctx context.Context, run runFunc, options runner.Options, reports 
 			console = os.Stderr
 		}
 	}
-	live, gathered := report.NewConsole(console, os.Stderr), report.NewRun()
-	code := run(ctx, options, func(e event.Event) {
-		if live.Emit(e); len(reports) > 0 {
+	gathered := report.NewRun()
+	code := run(console, func(e event.Event) {
+		if len(reports) > 0 {
 			gathered.Emit(e)
 		}
 	})
@@ -152,7 +168,7 @@ func isReport(path string) bool {
 		return true
 	}
 	text, _ := os.ReadFile(path)
-	return bytes.HasPrefix(text, []byte("<?xml")) || bytes.HasPrefix(text, []byte("{\n  \"format\""))
+	return bytes.HasPrefix(text, []byte("<?xml")) || bytes.HasPrefix(text, []byte("{\n  \"format\"")) || report.IsHTML(text)
 }
 
 // open comes before the run, so that a bad path costs nothing and no older report is left to be taken for this one.

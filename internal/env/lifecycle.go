@@ -34,7 +34,7 @@ func boot(ctx context.Context, from *seed, wiring Wiring, versions Versions) (*E
 		err = e.inOrder(ctx, e.Services, func(ctx context.Context, s *Service) error {
 			began := time.Since(start)
 			err := s.Boot(ctx)
-			timeline[slices.Index(e.Services, s)] = event.ServiceBoot{Name: s.Name, After: s.After, Began: began.Seconds(), Ready: time.Since(start).Seconds()}
+			timeline[slices.Index(e.Services, s)] = event.ServiceBoot{Name: s.Name, Kind: s.Kind, After: s.After, Began: began.Seconds(), Ready: time.Since(start).Seconds()}
 			return err
 		})
 	}

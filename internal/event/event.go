@@ -31,6 +31,7 @@ type Sink func(Event)
 // Start describes a run whose tests are known.
 type Start struct {
 	Format   int    `json:"format"`
+	Command  string `json:"command,omitempty"` // the question that it asks, such as "diff --base main"
 	Tests    int    `json:"tests"`
 	Unsealed string `json:"unsealed,omitempty"` // why, if it is
 }
@@ -38,6 +39,7 @@ type Start struct {
 // ServiceBoot is when a service began to start and when it was ready, in seconds from the start of its sandbox.
 type ServiceBoot struct {
 	Name  string   `json:"name"`
+	Kind  string   `json:"kind,omitempty"`
 	After []string `json:"after,omitempty"`
 	Began float64  `json:"began"`
 	Ready float64  `json:"ready"`
@@ -87,9 +89,16 @@ type Result struct {
 
 	Problems []Problem `json:"problems,omitempty"`
 	Logs     []string  `json:"logs,omitempty"`
+	Tails    []Tail    `json:"tails,omitempty"`
 	Inspect  string    `json:"inspect,omitempty"`  // the command that opens its database
 	NotKept  string    `json:"not_kept,omitempty"` // why some evidence is missing
 	Rerun    string    `json:"rerun,omitempty"`
+}
+
+// Tail is the last lines of a log, for a report that is read far from the file.
+type Tail struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
 }
 
 // Problem is one thing that went wrong.
@@ -101,8 +110,17 @@ type Problem struct {
 	Step   string   `json:"step,omitempty"`
 	Source []Line   `json:"source,omitempty"` // ends with the line of Pos
 
+	Pictures []Picture `json:"pictures,omitempty"`
+
 	Aborts bool `json:"aborts,omitempty"` // it is no fault of the program
 	Shared bool `json:"shared,omitempty"` // it is no fault of this one test
+}
+
+// Picture shows a problem.
+type Picture struct {
+	Title string `json:"title"`
+	SVG   string `json:"svg"`
+	Text  string `json:"text,omitempty"` // the part of the detail that it draws
 }
 
 // Line is a line of a user's file.
@@ -165,5 +183,5 @@ type Summary struct {
 	Recorded []Recorded `json:"recorded,omitempty"`
 	Pruning  *Pruning   `json:"pruning,omitempty"`
 	Notices  []string   `json:"notices,omitempty"` // gaps in its data, and stand-ins
-	Shard   *Shard    `json:"shard,omitempty"`
+	Shard    *Shard     `json:"shard,omitempty"`
 }

@@ -12,10 +12,12 @@ import (
 // Run gathers the events of a run, for the reports that are written at its end.
 type Run struct {
 	Format   int       `json:"format"`
+	Command  string    `json:"command,omitempty"`
 	Started  time.Time `json:"started"`
 	Unsealed string    `json:"unsealed,omitempty"`
 	event.Summary
-	Tests []*event.Result `json:"tests"`
+	Boots [][]event.ServiceBoot `json:"boots,omitempty"` // the first of each set of services
+	Tests []*event.Result       `json:"tests"`
 }
 
 // NewRun returns a run that starts now.
@@ -27,8 +29,13 @@ func NewRun() *Run {
 func (r *Run) Emit(e event.Event) {
 	switch {
 	case e.RunStarted != nil:
-		if r.Unsealed = e.RunStarted.Unsealed; !e.Time.IsZero() && e.Time.Before(r.Started) {
+		if r.Command, r.Unsealed = e.RunStarted.Command, e.RunStarted.Unsealed; !e.Time.IsZero() && e.Time.Before(r.Started) {
 			r.Started = e.Time.UTC() // it ran elsewhere, and earlier
+		}
+	case len(e.Booted) > 0:
+		sameName := func(a, b event.ServiceBoot) bool { return a.Name == b.Name }
+		if !slices.ContainsFunc(r.Boots, func(other []event.ServiceBoot) bool { return slices.EqualFunc(other, e.Booted, sameName) }) {
+			r.Boots = append(r.Boots, e.Booted)
 		}
 	case e.TestFinished != nil:
 		r.Tests = append(r.Tests, e.TestFinished)

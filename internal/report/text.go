@@ -100,9 +100,9 @@ func (p palette) body(problem event.Problem) string {
 	for line := range strings.Lines(Printable(problem.Detail)) {
 		switch line = strings.TrimRight(line, "\n"); {
 		case line == "":
-		case strings.HasPrefix(line, "- ") && !strings.HasPrefix(line, "- wanted"):
+		case isRemoved(line):
 			line = "  " + p.paint(red, line)
-		case strings.HasPrefix(line, "+ "):
+		case isAdded(line):
 			line = "  " + p.paint(green, line)
 		default:
 			line = "  " + line
@@ -112,8 +112,21 @@ func (p palette) body(problem event.Problem) string {
 	return out.String()
 }
 
+func isAdded(line string) bool { return strings.HasPrefix(line, "+ ") }
+func isRemoved(line string) bool {
+	return strings.HasPrefix(line, "- ") && !strings.HasPrefix(line, "- wanted")
+}
+
 // window returns the part of a line around a column, and the marks to go under the word there.
 func window(line string, column int) (text, marker string) {
+	x := excerptOf(line, column)
+	return x.Before + x.Word + x.After, strings.Repeat(" ", uniseg.StringWidth(x.Before)) + strings.Repeat("^", max(uniseg.StringWidth(x.Word), 1))
+}
+
+// excerpt is the part of a line around a word, made printable.
+type excerpt struct{ Before, Word, After string }
+
+func excerptOf(line string, column int) excerpt {
 	const wide = 120
 	runes := []rune(strings.ReplaceAll(line, "\t", " "))
 	at := min(max(column-1, 0), len(runes))
@@ -132,8 +145,7 @@ func window(line string, column int) (text, marker string) {
 	if start+wide < len(runes) {
 		after += "…"
 	}
-	width := func(text string) int { return uniseg.StringWidth(Printable(text)) }
-	return Printable(before + after), strings.Repeat(" ", width(before)) + strings.Repeat("^", max(width(word), 1))
+	return excerpt{Printable(before), Printable(word), Printable(after[len(word):])}
 }
 
 // failure is the report on a test that did not pass: where, what differs, and what to type next.

@@ -25,7 +25,8 @@ func Compare(ctx context.Context, options Options, sink event.Sink, judge func(c
 	start, r := time.Now(), Once().newRun(options, sink)
 	c, err := r.compare(ctx)
 	if err == nil {
-		r.emit(nil, event.Event{RunStarted: &event.Start{Format: event.Format, Tests: len(c.Today) + len(c.Skipped), Unsealed: r.launcher.Unsealed}})
+		command := shell.Join("diff", "--base", r.Base)
+		r.emit(nil, event.Event{RunStarted: &event.Start{Format: event.Format, Command: command, Tests: len(c.Today) + len(c.Skipped), Unsealed: r.launcher.Unsealed}})
 		err = judge(ctx, c)
 	}
 	r.conclude(err, start)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/seatrial/seatrial/internal/command"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
@@ -16,17 +17,23 @@ import (
 	"github.com/seatrial/seatrial/internal/step"
 )
 
+// The events carry the end of each log, for a project's first failures.
+const testsWithTails, tailLines = 200, 100
+
 func keepEvidence(ctx context.Context, j job, trial *step.Trial, result *event.Result) error {
 	evidence, err := j.project.record.Keep(idOf(j.Test), result.Index)
 	if err != nil {
 		return err
 	}
-	errs := []error{trial.Env.Halt(ctx)}
+	errs, withTails := []error{trial.Env.Halt(ctx)}, j.project.failures.Add(1) <= testsWithTails
 	addLog := func(name string, text []byte) {
 		if len(text) == 0 {
 			return
 		}
-		path, err := evidence.AddLog(name, []byte(secret.Clean(string(text))))
+		if text = []byte(secret.Clean(string(text))); withTails {
+			result.Tails = append(result.Tails, event.Tail{Name: name, Text: command.LastLines(text, tailLines)})
+		}
+		path, err := evidence.AddLog(name, text)
 		if errs = append(errs, err); err == nil {
 			result.Logs = append(result.Logs, diag.Rel(path))
 		}

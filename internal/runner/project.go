@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -41,6 +42,7 @@ type project struct {
 	store    *cache.Cache
 	tests    []*spec.Test // that are not skipped
 	record   *runs.Run
+	failures atomic.Int64
 	versions *versions // nil in a workspace of one run
 	err      error     // why its tests cannot run
 

@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/feed"
+	"github.com/seatrial/seatrial/internal/shell"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -143,7 +144,7 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.readyOracles(ctx, tests); err != nil && ctx.Err() == nil {
 		return err
 	}
-	start := &event.Start{Format: event.Format, Tests: len(tests) * r.Repeat, Unsealed: r.launcher.Unsealed}
+	start := &event.Start{Format: event.Format, Command: r.command(), Tests: len(tests) * r.Repeat, Unsealed: r.launcher.Unsealed}
 	for _, p := range r.projects {
 		if err := p.begin(start); err != nil {
 			return err
@@ -158,6 +159,17 @@ func (r *run) run(ctx context.Context) error {
 	var unsaved error
 	r.summary.Recorded, unsaved = r.recordings.write()
 	return errors.Join(err, unsaved, r.savePruning(tests))
+}
+
+func (r *run) command() string {
+	switch {
+	case r.Mode != nil:
+		name, flags := r.Mode.Command()
+		return shell.Join(append([]string{name}, flags...)...)
+	case r.Learn:
+		return "prune"
+	}
+	return "test"
 }
 
 // prepare cuts the slices while the projects build.

@@ -148,7 +148,7 @@ type Kept struct {
 // Kept lists the tests that have a database, from the latest run back.
 func (s Store) Kept() ([]Kept, error) {
 	var all []Kept
-	for _, number := range slices.Backward(s.numbers()) {
+	for _, number := range slices.Backward(s.Numbers()) {
 		entries, _ := os.ReadDir(s.runDir(number))
 		for _, entry := range entries {
 			dir := filepath.Join(s.runDir(number), entry.Name())

@@ -48,7 +48,7 @@ type olderRun struct {
 func (s Store) Begin(budget int64) (*Run, error) {
 	r := &Run{store: s, budget: budget, failed: map[ID]bool{}, templates: map[string]func() error{}}
 	err := s.locked(func() (err error) {
-		r.number = slices.Max(append(s.numbers(), 0)) + 1
+		r.number = slices.Max(append(s.Numbers(), 0)) + 1
 		if err := os.Mkdir(r.dir(), 0o755); err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (r *Run) Judge(id ID, failed bool) { r.failed[id] = r.failed[id] || failed 
 func (r *Run) End() error {
 	defer r.lock.Close()
 	return errors.Join(r.events.Flush(), r.file.Close(), r.store.locked(func() error {
-		numbers := r.store.numbers()
+		numbers := r.store.Numbers()
 		for _, number := range numbers[:max(len(numbers)-keptRuns, 0)] {
 			_, _ = r.store.remove(number) // it may be another user's
 		}
@@ -103,7 +103,7 @@ func (r *Run) reserve(size int64) error {
 	defer r.mu.Unlock()
 	if r.older == nil {
 		r.older = []olderRun{}
-		for _, number := range slices.DeleteFunc(r.store.numbers(), func(n int) bool { return n == r.number }) {
+		for _, number := range slices.DeleteFunc(r.store.Numbers(), func(n int) bool { return n == r.number }) {
 			r.older = append(r.older, olderRun{number, cache.Size(r.store.runDir(number))})
 		}
 	}

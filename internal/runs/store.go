@@ -97,8 +97,8 @@ func (s Store) locked(change func() error) error {
 	return change()
 }
 
-// numbers lists the runs from the oldest.
-func (s Store) numbers() []int {
+// Numbers lists the runs from the oldest.
+func (s Store) Numbers() []int {
 	entries, _ := os.ReadDir(filepath.Join(s.dir, runsDir))
 	var numbers []int
 	for _, entry := range entries {
@@ -130,7 +130,7 @@ func (s Store) Clean() (freed int64, err error) {
 	before := cache.Size(s.dir)
 	err = s.locked(func() error {
 		errs := []error{os.RemoveAll(filepath.Join(s.dir, failedFile))}
-		for _, number := range s.numbers() {
+		for _, number := range s.Numbers() {
 			_, err := s.remove(number)
 			errs = append(errs, err)
 		}
@@ -141,24 +141,31 @@ func (s Store) Clean() (freed int64, err error) {
 
 // Replay visits the events of each kept run, from the oldest.
 func (s Store) Replay(visit func(run int, e event.Event)) error {
-	for _, number := range s.numbers() {
-		file, err := os.Open(filepath.Join(s.runDir(number), eventsFile))
-		if err != nil {
-			continue // another run has just removed it
+	for _, number := range s.Numbers() {
+		if err := s.Events(number, func(e event.Event) { visit(number, e) }); err != nil {
+			return err
 		}
-		// One that was killed, or is still running, may end in the middle of a line.
-		for events := json.NewDecoder(file); err == nil; {
-			var e event.Event
-			if err = events.Decode(&e); e.RunStarted != nil && e.RunStarted.Format > event.Format {
-				_ = file.Close()
-				return stored.Check(file.Name(), e.RunStarted.Format, event.Format)
-			} else if err == nil {
-				visit(number, e)
-			}
-		}
-		_ = file.Close()
 	}
 	return nil
+}
+
+// Events visits the events of one run.
+func (s Store) Events(number int, visit event.Sink) error {
+	file, err := os.Open(filepath.Join(s.runDir(number), eventsFile))
+	if err != nil {
+		return nil //nolint:nilerr // another run has just removed it
+	}
+	defer file.Close()
+	// One that was killed, or is still running, may end in the middle of a line.
+	for events := json.NewDecoder(file); ; {
+		var e event.Event
+		if whole := events.Decode(&e) == nil; e.RunStarted != nil && e.RunStarted.Format > event.Format {
+			return stored.Check(file.Name(), e.RunStarted.Format, event.Format)
+		} else if !whole {
+			return nil
+		}
+		visit(e)
+	}
 }
 
 // ID tells a test from the others in its project.

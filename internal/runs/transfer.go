@@ -9,7 +9,7 @@ import (
 
 // Export returns the folder of a test's evidence in the latest run, and that of each database's template.
 func (s Store) Export(id ID, index int) (dir string, templates map[string]string, err error) {
-	numbers := s.numbers()
+	numbers := s.Numbers()
 	if len(numbers) == 0 {
 		return "", nil, fs.ErrNotExist
 	}

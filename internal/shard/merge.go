@@ -110,6 +110,7 @@ func (r *Reports) Merge(sink event.Sink) int {
 	var summary event.Summary
 	var results []*event.Result
 	var missing []string
+	var boots [][]event.ServiceBoot
 	start, worst := event.Event{RunStarted: &event.Start{Format: event.Format}}, event.ExitPassed
 	for i := 1; r.first.Run != nil && i <= r.first.Shard.Count; i++ {
 		run, given := r.byIndex[i]
@@ -121,6 +122,7 @@ func (r *Reports) Merge(sink event.Sink) int {
 			start.Time = run.Started
 		}
 		start.RunStarted.Tests, start.RunStarted.Unsealed = r.first.Shard.Total, cmp.Or(start.RunStarted.Unsealed, run.Unsealed)
+		start.RunStarted.Command, boots = run.Command, append(boots, run.Boots...)
 		results, worst = append(results, run.Tests...), cmp.Or(worst, run.Exit)
 		summary.Seconds, summary.Updated = max(summary.Seconds, run.Seconds), append(summary.Updated, run.Updated...)
 		summary.AddShard(run.Errors, run.Notices)
@@ -134,6 +136,9 @@ func (r *Reports) Merge(sink event.Sink) int {
 	}
 
 	sink(start)
+	for _, boot := range boots {
+		sink(event.Event{Time: start.Time, Booted: boot})
+	}
 	for _, result := range results {
 		summary.Add(result.Verdict)
 		sink(event.Event{Time: start.Time, TestFinished: result})

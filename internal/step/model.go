@@ -6,6 +6,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/dedalus"
 	"github.com/seatrial/seatrial/internal/dedalus/depict"
+	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -26,8 +27,10 @@ func (t *Trial) model(ctx context.Context, model *spec.Model) bool {
 	t.logf("%s\n%s", headline, evidence)
 	switch result.Verdict {
 	case model.Want:
-	case dedalus.Certified, dedalus.Counterexample:
+	case dedalus.Certified:
 		t.fail(model.WantPos, headline, "want "+string(model.Want), evidence)
+	case dedalus.Counterexample:
+		t.note(event.Problem{Pos: model.WantPos, Title: headline, Note: "want " + string(model.Want), Detail: evidence, Pictures: []event.Picture{depict.Messages(result)}})
 	default:
 		t.abort(t.step.Pos, fmt.Errorf("%s\n%s", headline, evidence))
 	}

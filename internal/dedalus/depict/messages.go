@@ -9,6 +9,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/seatrial/seatrial/internal/dedalus"
+	"github.com/seatrial/seatrial/internal/event"
 )
 
 // row is one line of a message diagram: a message, or a crash.
@@ -94,6 +95,11 @@ func (r row) arrow(line []byte, from, to int) []byte {
 		line[to] = '<'
 	}
 	return line
+}
+
+// Messages is the diagram of a result's first run, in both forms.
+func Messages(result dedalus.Result) event.Picture {
+	return event.Picture{Title: "Messages", SVG: MessagesSVG(result.Bounds, result.Runs[0]), Text: MessagesText(result.Bounds, result.Runs[0])}
 }
 
 // MessagesSVG draws the same diagram as a picture.
