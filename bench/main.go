@@ -28,6 +28,7 @@ var benchmarks = []struct {
 	name string
 	run  func(*bench) error
 }{
+	{"help", (*bench).help},
 	{"postgres", (*bench).postgres},
 	{"command", (*bench).command},
 	{"slices", (*bench).slices},

@@ -129,15 +129,20 @@ steps: [{sql: select %[1]s from t}]
 
 func TestSecretsTravelOnlyInASecret(t *testing.T) {
 	s := newSite(t)
-	token, unused := "tok-"+rand.Text(), "pw-"+rand.Text()
-	s.env = []string{"API_TOKEN=" + token}
+	token, hooks, unused := "tok-"+rand.Text(), "tok-"+rand.Text(), "pw-"+rand.Text()
+	s.env = []string{"API_TOKEN=" + token, "HOOK_TOKEN=" + hooks}
 	dir := s.project(fmt.Sprintf(`
+-- seatrial.yaml --
+before_all: echo "$HOOK_TOKEN" >seen
+cluster:
+  env: HOOK_TOKEN
 -- .env --
 DB_PASSWORD=%s
 -- a.trial.yaml --
 tests:
   - {name: has it, steps: [{run: 'echo ${#T}', env: {T: "${env.API_TOKEN}"}, expect: {stdout: "%d"}}]}
   - {name: stores it, services: {db: {postgres: {}}}, steps: [{sql: "create table t as select $1::text", args: ["${env.API_TOKEN}"]}, {run: exit 1}]}
+  - {name: finds another, steps: [{run: [cat, seen], expect: {stdout: nothing}}]}
   - {name: prints it, steps: [{run: 'echo "got ${env.API_TOKEN}"', expect: {stdout: nothing}}]}
 `, unused, len(token)))
 	run := s.runName(s.test(dir, "--detach").exits(0))
@@ -145,8 +150,8 @@ tests:
 	if s.get("secrets") == nil || strings.Contains(manifests, token) || strings.Contains(manifests, os.Getenv("AWS_SECRET_ACCESS_KEY")) {
 		t.Errorf("a manifest has a secret, or there is no Secret:\n%s", manifests)
 	}
-	output := s.start(dir, "wait", run).exits(1, "got ~env.API_TOKEN~", "db.patch holds the secret in API_TOKEN", "\n1 passed, 2 failed\n")
-	if strings.Contains(output, token) || s.inBucket(token) || s.inBucket(unused) || !s.inBucket("got ~env.API_TOKEN~") {
+	output := s.start(dir, "wait", run).exits(1, "got ~env.API_TOKEN~", "db holds the value of ${env.API_TOKEN}", "~env.HOOK_TOKEN~", "\n1 passed, 3 failed\n")
+	if strings.Contains(output, token) || s.inBucket(token) || s.inBucket(hooks) || s.inBucket(unused) || !s.inBucket("got ~env.API_TOKEN~") {
 		t.Error("a secret is in the bucket, or the log is not")
 	}
 	s.write(dir, "notes.txt", "my token is "+token)
