@@ -27,7 +27,7 @@ var bin string
 func TestMain(m *testing.M) {
 	var err error
 	if bin, err = os.MkdirTemp("", "seatrial-e2e-"); err == nil {
-		output, failed := exec.Command("go", "build", "-o", bin, "../cmd/seatrial", "./app", "./rpc").CombinedOutput()
+		output, failed := exec.Command("go", "build", "-o", bin, "../cmd/seatrial", "./app", "./rpc", "./courier").CombinedOutput()
 		fmt.Print(string(output))
 		err = errors.Join(failed, os.Chmod(bin, 0o755), os.Setenv(cache.Variable, filepath.Join(bin, "cache")),
 			os.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH")))

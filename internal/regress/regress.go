@@ -51,6 +51,7 @@ type trial struct {
 }
 
 func (d *diff) run(ctx context.Context) error {
+	hearEverything(slices.Concat(d.Base, d.Today))
 	var passes [3][]*runner.Observation
 	var written [3]*runner.Observation
 	for i, subjects := range [][]runner.Subject{d.Base, d.Today, d.Base} {

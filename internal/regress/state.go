@@ -16,9 +16,10 @@ const atTheEnd = -1
 
 // How the names of those notes start.
 const (
-	schemaPrefix = "schema"
-	tablePrefix  = "table"
-	filePrefix   = "file"
+	schemaPrefix  = "schema"
+	tablePrefix   = "table"
+	filePrefix    = "file"
+	trafficPrefix = "traffic"
 )
 
 // catalogue is how to ask a kind of database what it holds.
@@ -58,11 +59,23 @@ var catalogues = map[string]catalogue{
 	},
 }
 
-// noteState is a [runner.After]. It notes every table of the test's own databases, and every file in its folder.
+// noteState is a [runner.After]. It notes what the test's own buses and stand-ins have been sent, every table of its databases, and every file in its folder.
 func (d *diff) noteState(ctx context.Context, e *env.Environment, notes *step.Notes) error {
-	for _, s := range e.Services {
-		if c, own := catalogues[s.Kind]; own {
-			if err := d.noteDatabase(ctx, s, c, notes); err != nil {
+	// The buses come first, as the rest may still be changing until they are silent.
+	for _, buses := range []bool{true, false} {
+		for _, s := range e.Services {
+			var err error
+			switch c, isDatabase := catalogues[s.Kind]; {
+			case s.IsBroker() != buses:
+			case isDatabase:
+				err = d.noteDatabase(ctx, s, c, notes)
+			case d.ignore.has(trafficPrefix, s.Name):
+			case s.IsBroker():
+				err = d.noteMessages(ctx, s, notes)
+			case s.StandIn != nil:
+				err = d.noteCalls(e, s, notes)
+			}
+			if err != nil {
 				return s.Pos.Errorf("read %s after the test: %w", s.Name, err)
 			}
 		}

@@ -104,7 +104,8 @@ func (r *run) observeOne(ctx context.Context, o *Observation, s Subject, ticket 
 	if err := trial.Run(ctx, s.Steps); err != nil {
 		return err
 	}
-	if _, died := errors.AsType[*env.Death](context.Cause(e.Alive())); died && len(trial.Problems) > 0 {
+	// A request that no stand-in could answer makes the rest of the test show nothing.
+	if _, died := errors.AsType[*env.Death](context.Cause(e.Alive())); (died || e.Misses() != nil) && len(trial.Problems) > 0 {
 		o.Stop = trial.Problems[:1]
 	} else if trial.Stopped && len(trial.Problems) > 0 {
 		o.Stop = trial.Problems[len(trial.Problems)-1:]

@@ -102,7 +102,7 @@ func (t *Trial) callTable(c *spec.Calls, calls []tap.Call) (got table.Table, err
 		switch {
 		case c.From != "" && call.From != c.From:
 		case call.Partial && needsBody:
-			return got, errors.New("the body of " + call.Route() + " was not kept, as it is over 1 MiB or there were over 32 MiB of them")
+			return got, errors.New("the body of " + call.Route() + " was not kept, as it is over 1 MiB (32 KiB on a bus), is a batch of Kafka, or there were over 32 MiB of them")
 		case matcher == nil || matcher.Fits(request):
 			var row []table.Cell
 			for _, name := range c.Columns {

@@ -2,7 +2,6 @@ package tap
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 )
 
@@ -18,25 +17,48 @@ func (c *Call) IsMessage() bool {
 	return (c.Method == Publish || c.Method == Deliver) && (c.Protocol == NATS || c.Protocol == MQTT || c.Protocol == Kafka)
 }
 
-// passMessage passes on a message that has no answer, but for its fault. fail, if it is not nil, acts out an error.
-func (l *link) passMessage(from *side, call Call, size int64, fail func() error) error {
-	kept, fault, err := l.start(from, call)
-	if err != nil {
+// packet is a message or a subscription that has not been read yet.
+type packet struct {
+	Call
+	size int64
+
+	// answer, if set, gives the sender what the bus would have after a drop or an error. It reports whether it could.
+	answer func(FaultKind) bool
+
+	// again, if set, makes the duplicate.
+	again func(whole []byte) []byte
+}
+
+// passMessage passes on a packet, but for its fault.
+func (l *link) passMessage(from *side, p packet) error {
+	body := p.Body
+	p.Body = nil
+	kept, fault, err := l.start(from, p.Call)
+	if l.journal.addBody(kept, body); err != nil {
 		return err
 	}
 	to := from.other.out
-	switch fault.Kind {
-	case Error:
-		if l.journal.end(kept, "error"); fail == nil {
+	switch l.journal.end(kept, outcomeOf(fault.Kind)); fault.Kind {
+	case Error, Drop:
+		if answered := p.answer != nil && p.answer(fault.Kind); !answered && fault.Kind == Error {
 			return errBroken
 		}
-		return cmp.Or(from.pass(size, io.Discard, nil), fail())
-	case Drop:
-		l.journal.end(kept, "dropped")
-		return from.pass(size, io.Discard, nil)
+		return from.pass(p.size, io.Discard, nil)
+	case Duplicate:
+		var whole bytes.Buffer
+		if err := from.pass(p.size, &whole, nil); err != nil {
+			return err
+		}
+		// The copy goes first, so that the bus has both by the time it answers.
+		if p.again == nil {
+			_, _ = to.Write(whole.Bytes())
+		} else {
+			_, _ = to.Write(p.again(whole.Bytes()))
+		}
+		_, err := whole.WriteTo(to)
+		return err
 	}
-	l.journal.end(kept, "ok")
-	if err := from.passAs(fault, size); err != nil || fault.Kind != LostReply {
+	if err := from.pass(p.size, to, nil); err != nil || fault.Kind != LostReply {
 		return err
 	}
 	_ = to.Flush()
@@ -45,13 +67,14 @@ func (l *link) passMessage(from *side, call Call, size int64, fail func() error)
 	return errCut
 }
 
-// passAs passes on the next bytes, twice if they are to be duplicated.
-func (s *side) passAs(fault Fault, size int64) error {
-	if fault.Kind != Duplicate {
-		return s.pass(size, s.other.out, nil)
+func outcomeOf(fault FaultKind) string {
+	switch fault {
+	case Error:
+		return "error"
+	case Drop:
+		return "dropped"
+	case LostReply:
+		return noAnswer
 	}
-	var again bytes.Buffer
-	err := s.pass(size, s.other.out, &again)
-	_, _ = again.WriteTo(s.other.out)
-	return err
+	return "ok"
 }

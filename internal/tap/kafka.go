@@ -25,18 +25,23 @@ func opensKafka(first []byte) bool {
 	return (key == kmsg.ApiVersions || key == kmsg.Metadata) && size < 1000 && first[6] == 0 && kafkaHead+int(int16(binary.BigEndian.Uint16(first[12:]))) <= 4+size
 }
 
-// kafkaSession has a call for each batch that is produced, and each fetch that brings records.
+// kafkaSession has a call for each topic that is produced to, for each that a fetch brings records of, and for each that is first read.
 type kafkaSession struct {
 	*link
-	awaited awaited[kafkaCall]
+	awaited    awaited[kafkaCall]
+	subscribed map[string]bool
 }
 
 type kafkaCall struct {
-	*Call
-	id       uint32
-	request  kmsg.Request
-	fault    FaultKind
-	response kmsg.Response // to give in the place of the broker's
+	id      uint32
+	request kmsg.Request // nil if it is unknown
+	ours    bool         // the client did not send it
+
+	// Of a request to produce:
+	calls   []*Call
+	answers []kmsg.ProduceResponseTopic // for the topics that were kept from the broker
+	emptied bool                        // those were all
+	lost    bool
 }
 
 // kafkaTopics has the names of topics by their ids, which is all that later versions send.
@@ -48,7 +53,7 @@ func kafkaTopic(name string, id [16]byte) string {
 	return cmp.Or(name, byID)
 }
 
-func newKafka(l *link) session { return &kafkaSession{link: l} }
+func newKafka(l *link) session { return &kafkaSession{link: l, subscribed: map[string]bool{}} }
 
 // kafkaFrame takes a whole frame. If the connection ends first, it passes on what there is.
 func (s *side) kafkaFrame(least int) ([]byte, error) {
@@ -86,58 +91,69 @@ func (s *kafkaSession) requests() error {
 		if call.request != nil {
 			call.request.SetVersion(int16(binary.BigEndian.Uint16(frame[6:])))
 		}
-		client := max(int(int16(binary.BigEndian.Uint16(frame[12:]))), 0)
-		produce, ok := call.request.(*kmsg.ProduceRequest)
-		if ok && produce.ReadFrom(kafkaBody(frame, kafkaHead+client, produce.IsFlexible())) == nil && len(produce.Topics) > 0 {
-			frame, err = s.produce(call, produce, frame)
-		} else {
-			s.awaited.push(call)
+		switch request := call.request.(type) {
+		case *kmsg.ProduceRequest:
+			if head, ok := readKafka(request, frame); ok {
+				frame, err = s.produce(&call, request, frame, head)
+			}
+		case *kmsg.FetchRequest, *kmsg.JoinGroupRequest, *kmsg.ConsumerGroupHeartbeatRequest:
+			if _, ok := readKafka(request, frame); ok {
+				err = s.subscribe(request)
+			}
 		}
-		if _, _ = s.far.out.Write(frame); err != nil {
+		if err != nil {
 			return err
 		}
+		s.awaited.push(call)
+		_, _ = s.far.out.Write(frame)
 	}
 }
 
-// produce returns what to send to the broker.
-func (s *kafkaSession) produce(call kafkaCall, request *kmsg.ProduceRequest, frame []byte) ([]byte, error) {
-	kept, fault, err := s.start(s.near, Call{Protocol: Kafka, Method: Publish, Target: kafkaTopic(request.Topics[0].Topic, request.Topics[0].TopicID)})
-	if call.Call, call.fault = kept, fault.Kind; err != nil {
-		return nil, err
-	}
-	switch fault.Kind {
-	case Error, Drop:
-		// The broker's answer to a harmless request keeps the place of the made-up one.
-		call.response, frame = kafkaAnswer(request, fault.Kind), kmsg.NewRequestFormatter().AppendRequest(nil, &kmsg.ApiVersionsRequest{}, int32(call.id))
-	case Duplicate:
-		frame = slices.Concat(frame, frame)
-		s.awaited.push(kafkaCall{id: call.id, fault: Duplicate})
-		call.fault = ""
-	}
-	if request.Acks == 0 {
-		if s.journal.end(kept, "ok"); call.response != nil {
-			return nil, nil
-		}
-	}
-	s.awaited.push(call)
-	return frame, nil
+// readKafka fills in a request, and returns the size of its header.
+func readKafka(request kmsg.Request, frame []byte) (head int, ok bool) {
+	client := max(int(int16(binary.BigEndian.Uint16(frame[12:]))), 0)
+	body := kafkaBody(frame, kafkaHead+client, request.IsFlexible())
+	return len(frame) - len(body), request.ReadFrom(body) == nil
 }
 
-func kafkaAnswer(request *kmsg.ProduceRequest, fault FaultKind) kmsg.Response {
-	const unknownServerError = -1
-	response := request.ResponseKind().(*kmsg.ProduceResponse)
-	for _, topic := range request.Topics {
-		answer := kmsg.ProduceResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID}
-		for _, p := range topic.Partitions {
-			partition := kmsg.NewProduceResponseTopicPartition()
-			if partition.Partition = p.Partition; fault == Error {
-				partition.ErrorCode = unknownServerError
-			}
-			answer.Partitions = append(answer.Partitions, partition)
+// reframe puts a body after the header of another.
+func reframe(header []byte, body interface{ AppendTo([]byte) []byte }) []byte {
+	frame := body.AppendTo(slices.Clone(header))
+	binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
+	return frame
+}
+
+// subscribe notes what a consumer reads, or the group that it joins, the first time that it does.
+func (s *kafkaSession) subscribe(request kmsg.Request) error {
+	var targets []string
+	switch r := request.(type) {
+	case *kmsg.JoinGroupRequest:
+		targets = append(targets, "group "+r.Group)
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		targets = append(targets, "group "+r.Group)
+	case *kmsg.FetchRequest:
+		for _, topic := range r.Topics {
+			targets = append(targets, kafkaTopic(topic.Topic, topic.TopicID))
 		}
-		response.Topics = append(response.Topics, answer)
 	}
-	return response
+	for _, target := range targets {
+		if s.subscribed[target] {
+			continue
+		} else if err := s.noteOnly(s.near, Subscribe, target); err != nil {
+			return err
+		}
+		s.subscribed[target] = true
+	}
+	return nil
+}
+
+// noteOnly notes a call whose only failure is that of its connection.
+func (s *kafkaSession) noteOnly(from *side, method, target string) error {
+	call, fault, err := s.start(from, Call{Protocol: Kafka, Method: method, Target: target, Partial: method == Deliver})
+	if s.journal.end(call, outcomeOf(fault.Kind)); err != nil || fault.Kind == Error || fault.Kind == LostReply {
+		return errBroken
+	}
+	return nil
 }
 
 func (s *kafkaSession) replies() error {
@@ -151,63 +167,68 @@ func (s *kafkaSession) replies() error {
 		for ok && call.id != binary.BigEndian.Uint32(frame[4:]) { // it asked for no answer
 			call, ok = s.awaited.pop()
 		}
-		switch request := call.request; {
-		case call.fault == LostReply:
-			s.journal.end(call.Call, noAnswer)
-			return errBroken
-		case call.fault == Duplicate:
+		if call.ours {
 			continue
-		case call.response != nil:
-			s.journal.end(call.Call, string(call.fault))
-			if frame = frame[:head]; call.response.IsFlexible() {
-				frame = append(frame, 0)
-			}
-			frame = call.response.AppendTo(frame)
-			binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
-		case request == nil:
-		case request.Key() == kmsg.Fetch.Int16() || request.Key() == kmsg.Metadata.Int16():
-			response := request.ResponseKind()
-			if response.ReadFrom(kafkaBody(frame, head, response.IsFlexible())) == nil {
-				err = s.read(response)
-			}
-			fallthrough
-		default:
-			s.journal.end(call.Call, "ok")
-		}
-		if err != nil {
+		} else if frame, err = s.answer(call, frame, head); err != nil {
 			return err
-		} else if call.request != nil && call.request.Key() != kmsg.Fetch.Int16() {
-			frame = bytes.ReplaceAll(frame, kafkaAddress(s.Target), kafkaAddress(s.Addr)) // or the client would go straight to the broker
 		}
 		_, _ = s.near.out.Write(frame)
 	}
 }
 
-func (s *kafkaSession) read(response kmsg.Response) error {
+// answer returns what the client gets for a response.
+func (s *kafkaSession) answer(call kafkaCall, frame []byte, head int) ([]byte, error) {
+	if call.request == nil {
+		return frame, nil
+	}
+	response := call.request.ResponseKind()
+	body := kafkaBody(frame, head, response.IsFlexible())
 	switch r := response.(type) {
+	case *kmsg.ProduceResponse:
+		for _, c := range call.calls {
+			s.journal.end(c, "ok")
+		}
+		if call.lost {
+			return nil, errBroken
+		} else if call.answers != nil && (call.emptied || r.ReadFrom(body) == nil) {
+			r.Topics = append(r.Topics, call.answers...)
+			frame = reframe(append(frame[:head:head], make([]byte, len(frame)-len(body)-head)...), r)
+		}
+	case *kmsg.FetchResponse:
+		if r.ReadFrom(body) != nil {
+			return frame, nil
+		}
+		return frame, s.delivered(r)
 	case *kmsg.MetadataResponse:
+		_ = r.ReadFrom(body) // then it has no topics
 		for _, topic := range r.Topics {
 			if topic.Topic != nil && topic.TopicID != [16]byte{} {
 				kafkaTopics.Store(topic.TopicID, *topic.Topic)
 			}
 		}
-	case *kmsg.FetchResponse:
-		for _, topic := range r.Topics {
-			if !slices.ContainsFunc(topic.Partitions, func(p kmsg.FetchResponseTopicPartition) bool { return len(p.RecordBatches) > 0 }) {
-				continue
-			}
-			call, fault, err := s.start(s.far, Call{Protocol: Kafka, Method: Deliver, Target: kafkaTopic(topic.Topic, topic.TopicID)})
-			if err != nil || fault.Kind == Error || fault.Kind == LostReply {
-				return errBroken
-			}
-			s.journal.end(call, "ok")
+	}
+	// Or the client would go straight to the broker. The two names have the same length.
+	target, _ := netip.ParseAddrPort(s.Target)
+	tap, _ := netip.ParseAddrPort(s.Addr)
+	for _, host := range []string{target.Addr().String(), "localhost"} {
+		frame = bytes.ReplaceAll(frame, kafkaAddress(host, target.Port()), kafkaAddress(tap.Addr().String(), tap.Port()))
+	}
+	return frame, nil
+}
+
+// delivered notes the topics that a fetch has brought records of.
+func (s *kafkaSession) delivered(response *kmsg.FetchResponse) error {
+	for _, topic := range response.Topics {
+		if !slices.ContainsFunc(topic.Partitions, func(p kmsg.FetchResponseTopicPartition) bool { return len(p.RecordBatches) > 0 }) {
+			continue
+		} else if err := s.noteOnly(s.far, Deliver, kafkaTopic(topic.Topic, topic.TopicID)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // kafkaAddress is how a response spells a broker's host and port.
-func kafkaAddress(address string) []byte {
-	parsed, _ := netip.ParseAddrPort(address)
-	return binary.BigEndian.AppendUint32([]byte(parsed.Addr().String()), uint32(parsed.Port()))
+func kafkaAddress(host string, port uint16) []byte {
+	return binary.BigEndian.AppendUint32([]byte(host), uint32(port))
 }

@@ -17,45 +17,55 @@ type natsSession struct {
 
 func newNATS(l *link) session { return &natsSession{link: l} }
 
-// natsOperation returns the next one's name, its subject, and its whole size. The name is "" if it cannot be read.
-func (s *side) natsOperation() (name, subject string, size int64, err error) {
+// natsOperation returns the next one's name, which is "" if it cannot be read, and the rest of it.
+func (s *side) natsOperation() (name string, p packet, err error) {
 	if first := s.first(); len(first) == 0 || first[0] < '\n' || first[0] == 0x16 { // that starts TLS
-		return "", "", 0, nil
+		return "", p, nil
 	}
 	line, err := s.peekUntil(endOfLine)
 	words := strings.Fields(string(line))
 	if len(words) == 0 {
-		return "", "", 0, err
+		return "", p, err
 	}
-	if name, size = strings.ToUpper(words[0]), int64(len(line)); len(words) < 3 {
-		return name, "", size, nil
-	} else if name == "PUB" || name == "HPUB" || name == "MSG" || name == "HMSG" {
-		payload, _ := strconv.ParseUint(words[len(words)-1], 10, 32)
-		size += int64(payload) + int64(len("\r\n"))
+	if name, p.size = strings.ToUpper(words[0]), int64(len(line)); len(words) < 3 {
+		return name, p, nil
 	}
-	return name, words[1], size, nil
+	p.Protocol, p.Target, p.Method = NATS, words[1], natsMethods[name]
+	if !p.IsMessage() {
+		return name, p, nil
+	}
+	var headers uint64
+	if name[0] == 'H' {
+		headers, _ = strconv.ParseUint(words[len(words)-2], 10, 32)
+	}
+	payload, _ := strconv.ParseUint(words[len(words)-1], 10, 32)
+	start, end := p.size+int64(min(headers, payload)), p.size+int64(payload)
+	p.size = end + int64(len("\r\n"))
+	whole, err := s.peek(int(end))
+	if p.Partial = int64(len(whole)) < end; !p.Partial {
+		p.Body = whole[start:]
+	}
+	return name, p, err
 }
+
+var natsMethods = map[string]string{"PUB": Publish, "HPUB": Publish, "MSG": Deliver, "HMSG": Deliver, "SUB": Subscribe}
 
 func (s *natsSession) requests() error {
 	for {
-		name, subject, size, err := s.near.natsOperation()
-		switch name {
-		case "":
+		name, p, err := s.near.natsOperation()
+		switch {
+		case name == "" || err != nil:
 			return err
-		case "PUB", "HPUB":
-			// The answer to a ping comes just where the error would.
-			err = s.passMessage(s.near, Call{Protocol: NATS, Method: Publish, Target: subject}, size, func() error {
-				s.pings.push("-ERR 'Permissions Violation for Publish to " + strconv.Quote(subject) + ": " + faultText + "'\r\n")
-				_, err := s.far.out.WriteString("PING\r\n")
-				return err
-			})
-		case "SUB":
-			err = s.passMessage(s.near, Call{Protocol: NATS, Method: Subscribe, Target: subject}, size, nil)
-		case "PING":
+		case p.Method == Publish:
+			p.answer = func(fault FaultKind) bool { return fault == Error && s.refuse(p.Target) }
+			fallthrough
+		case p.Method == Subscribe:
+			err = s.passMessage(s.near, p)
+		case name == "PING":
 			s.pings.push("")
 			fallthrough
 		default:
-			err = s.near.pass(size, s.far.out, nil)
+			err = s.near.pass(p.size, s.far.out, nil)
 		}
 		if err != nil {
 			return err
@@ -63,23 +73,30 @@ func (s *natsSession) requests() error {
 	}
 }
 
+// refuse sends a ping, as its answer comes just where the error would.
+func (s *natsSession) refuse(subject string) bool {
+	s.pings.push("-ERR 'Permissions Violation for Publish to " + strconv.Quote(subject) + ": " + faultText + "'\r\n")
+	_, err := s.far.out.WriteString("PING\r\n")
+	return err == nil
+}
+
 func (s *natsSession) replies() error {
 	for {
-		name, subject, size, err := s.far.natsOperation()
-		switch name {
-		case "":
+		name, p, err := s.far.natsOperation()
+		switch {
+		case name == "" || err != nil:
 			return err
-		case "MSG", "HMSG":
-			err = s.passMessage(s.far, Call{Protocol: NATS, Method: Deliver, Target: subject}, size, nil)
-		case "PONG":
+		case p.Method == Deliver:
+			err = s.passMessage(s.far, p)
+		case name == "PONG":
 			if refusal, _ := s.pings.pop(); refusal != "" {
 				_, _ = s.near.out.WriteString(refusal)
-				err = s.far.pass(size, io.Discard, nil)
+				err = s.far.pass(p.size, io.Discard, nil)
 				break
 			}
 			fallthrough
 		default:
-			err = s.far.pass(size, s.near.out, nil)
+			err = s.far.pass(p.size, s.near.out, nil)
 		}
 		if err != nil {
 			return err
