@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -90,9 +89,7 @@ steps: [{run: [awk, -f, book.awk], output: csv}]
 func TestDiffFindsOneCentInAMillionRows(t *testing.T) {
 	t.Parallel()
 	dir := project(t, ledger)
-	commit := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm first")
-	commit.Dir = dir
-	exits(t, 0, commit)
+	commit(t, dir, ".")
 	contains(t, exits(t, 0, seatrial(dir, "diff", "--base", "HEAD")), "in id, in 1000000 of 1000000 rows", "in booked, in 1000000 of 1000000 rows", "\n1 passed\n")
 
 	path := filepath.Join(dir, "book.awk")

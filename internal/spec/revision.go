@@ -45,6 +45,16 @@ func (d *decoder) atHome(n node, read func(node) string) string {
 	return read(n)
 }
 
+// orAtHome chooses a revision's own file, which fits its programs, unless only the working tree has one.
+func orAtHome(own, home string) string {
+	if own != home {
+		if _, err := os.Stat(own); err != nil {
+			return home
+		}
+	}
+	return own
+}
+
 func (d *decoder) existingPath(n node) string {
 	path, _ := d.existing(n)
 	return path

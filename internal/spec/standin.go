@@ -92,12 +92,12 @@ func (d *decoder) stubFile(n node) (root node) {
 func (d *decoder) recording(outer mapping, service *Service) {
 	m := d.object(outer.get(Recorded), "upstream", "file", "max_age", "mask", "secrets", "reveal", "repeat")
 	d.standIn(service, m.get("upstream"))
-	r := &Recording{File: d.path(m.get("file")), MaxAge: d.age(m.get("max_age")), Repeat: d.bool(m.get("repeat")),
+	r := &Recording{File: orAtHome(d.path(m.get("file")), d.atHome(m.get("file"), d.path)), MaxAge: d.age(m.get("max_age")), Repeat: d.bool(m.get("repeat")),
 		Mask: d.fieldPaths(m.get("mask")), Secrets: d.fieldPaths(m.get("secrets")), Reveal: d.fieldPaths(m.get("reveal"))}
 	switch {
 	case m.has("upstream"):
 	case m.has("file"):
-		d.existingFile(m.get("file"))
+		d.atHome(m.get("file"), d.existingFile)
 	default:
 		d.fail(outer.pair(Recorded).key.pos(), "a recording needs its upstream, or a file")
 	}
@@ -146,7 +146,8 @@ func (t *Test) RecordingOf(s *Service) (path, section string) {
 			name += fmt.Sprintf("-%.3x", sha256.Sum256([]byte(t.Name)))
 		}
 	}
-	return filepath.Join(t.File.Dir(), name+"."+s.Name+recordingEnding), ""
+	name += "." + s.Name + recordingEnding
+	return orAtHome(filepath.Join(t.File.Dir(), name), filepath.Join(filepath.Dir(t.File.home()), name)), ""
 }
 
 const recordingEnding = ".recording.yaml"

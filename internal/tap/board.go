@@ -69,6 +69,7 @@ type shift struct {
 	work     sync.WaitGroup
 	handlers sync.RWMutex // read-locked by each HTTP handler
 	doors    []*door
+	refuses  func(Edge) bool // or nil; it holds for a tap that is added later too
 }
 
 // NewBoard returns an open board with no taps.

@@ -16,7 +16,9 @@ type door struct {
 
 func (s *shift) listen(tap Tap) error {
 	d := &door{Tap: tap, shift: s}
-	s.doors = append(s.doors, d)
+	if s.doors = append(s.doors, d); s.refuses != nil && s.refuses(d.Edge) {
+		return nil
+	}
 	return d.open()
 }
 

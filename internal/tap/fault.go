@@ -63,6 +63,7 @@ func (b *Board) Inject(injector Injector) {
 func (b *Board) Refuse(refuses func(Edge) bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.shift.refuses = refuses
 	for _, d := range b.shift.doors {
 		if refuses != nil && refuses(d.Edge) {
 			d.shut()

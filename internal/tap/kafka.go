@@ -96,7 +96,7 @@ func (s *kafkaSession) requests() error {
 			if head, ok := readKafka(request, frame); ok {
 				frame, err = s.produce(&call, request, frame, head)
 			}
-		case *kmsg.FetchRequest, *kmsg.JoinGroupRequest, *kmsg.ConsumerGroupHeartbeatRequest:
+		case *kmsg.FetchRequest, *kmsg.ListOffsetsRequest, *kmsg.JoinGroupRequest, *kmsg.ConsumerGroupHeartbeatRequest:
 			if _, ok := readKafka(request, frame); ok {
 				err = s.subscribe(request)
 			}
@@ -131,6 +131,10 @@ func (s *kafkaSession) subscribe(request kmsg.Request) error {
 		targets = append(targets, "group "+r.Group)
 	case *kmsg.ConsumerGroupHeartbeatRequest:
 		targets = append(targets, "group "+r.Group)
+	case *kmsg.ListOffsetsRequest:
+		for _, topic := range r.Topics {
+			targets = append(targets, topic.Topic)
+		}
 	case *kmsg.FetchRequest:
 		for _, topic := range r.Topics {
 			targets = append(targets, kafkaTopic(topic.Topic, topic.TopicID))
