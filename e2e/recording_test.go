@@ -47,6 +47,12 @@ func newUpstream(t *testing.T) *upstream {
 		time.Sleep(300 * time.Millisecond)
 		_, _ = fmt.Fprintln(w, "second")
 	})
+	mux.HandleFunc("/late", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `{"a":`)
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(60 * time.Millisecond)
+		_, _ = fmt.Fprint(w, `1}`)
+	})
 	mux.HandleFunc("/login", func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "sid", Value: sessionID, Path: "/"})
 		w.Header().Set("Content-Encoding", "gzip")
@@ -138,6 +144,29 @@ text
 	if u.requests.Load() != made {
 		t.Error("a replay called the upstream")
 	}
+}
+
+func TestARecordingDoesNotDependOnPortsOrTheNetwork(t *testing.T) {
+	_, dir := recordingProject(t, `
+-- a.trial.yaml --
+services:
+  pay: {recording: {upstream: UPSTREAM, file: pay.yaml}}
+  api: {run: [app, -addr, "${api.addr}"]}
+steps:
+  - {http: "POST ${pay.url}/mirror", json: {callback: "${api.url}/health"}, save: {back: $.callback}}
+  - {http: "${vars.back}"}
+  - {http: "${pay.url}/late"}
+`)
+	test := filepath.Join(dir, "a.trial.yaml")
+	exits(t, 0, seatrial(dir, "test", "--record"))
+	contains(t, read(t, dir, "pay.yaml"), `body: '{"a":1}'`)
+	exits(t, 0, seatrial(dir, "test", "--trace"))
+	exits(t, 0, with(seatrial(dir, "test"), "SEATRIAL_UNSEALED=1"))
+	edit(t, test, "/health", "/count")
+	contains(t, exits(t, 1, seatrial(dir, "test")), `got "http://127.0.0.1:PORT/count"`)
+
+	edit(t, test, "  api:", "  other: {recording: {upstream: 'http://other.example', file: pay.yaml}}\n  api:")
+	contains(t, exits(t, 2, seatrial(dir, "test", "--record")), "would both be recorded in pay.yaml")
 }
 
 func TestRecordingAgain(t *testing.T) {

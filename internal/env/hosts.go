@@ -105,6 +105,7 @@ func (e *Environment) proxyVariables(caller string) (variables []string) {
 	for _, variable := range [][2]string{{"http_proxy", "http://" + proxy}, {"https_proxy", "http://" + proxy}, {"no_proxy", strings.Join(direct, ",")}} {
 		variables = append(variables, variable[0]+"="+variable[1], strings.ToUpper(variable[0])+"="+variable[1])
 	}
+	variables = append(variables, "NODE_USE_ENV_PROXY=1") // without which Node ignores them
 	for _, name := range trustVariables {
 		if e.trust != "" {
 			variables = append(variables, name+"="+e.trust)

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -81,6 +82,9 @@ func pruningText(p *event.Pruning) string {
 	text := "\n" + columns(rows) + "\n"
 	for _, never := range p.Never {
 		text += oneLine(never.Service) + " is never left out: " + never.Why + ".\n"
+	}
+	if !slices.ContainsFunc(p.Groups, func(g event.PrunedGroup) bool { return len(g.LeftOut) > 0 }) {
+		return text + "No service can be left out.\n\n"
 	}
 	return text + "Later runs leave the others out, which saves " + duration(saved) + " of starting services in each.\n\n"
 }

@@ -76,6 +76,11 @@ func (rs *recordings) load(tests []*spec.Test) error {
 
 func (rs *recordings) add(test *spec.Test, s *spec.Service) (err error) {
 	path, section := test.RecordingOf(s)
+	for _, other := range test.Recorded() {
+		if otherPath, _ := test.RecordingOf(other); other.Name < s.Name && otherPath == path && rs.mode != "" {
+			return s.Pos.Errorf("%s and %s would both be recorded in %s; give each its own file", other.Name, s.Name, diag.Rel(path))
+		}
+	}
 	reel := &standin.Reel{Test: section, Shared: s.StandIn.Recording.File != ""}
 	canRecord := s.StandIn.URL != nil && rs.mode != ""
 	file := rs.files[path]

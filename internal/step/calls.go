@@ -100,6 +100,8 @@ func (t *Trial) callTable(c *spec.Calls, calls []tap.Call) (got table.Table, err
 	for _, call := range calls {
 		request := stub.NewRequest(message.Message{Method: call.Method, URL: call.Target, Header: call.Header, Body: string(call.Body)})
 		switch {
+		case c.From != "" && call.From == "" && (matcher == nil || matcher.Fits(request)):
+			return got, fmt.Errorf("the caller of %s cannot be told, as it used neither ${%s.url} nor the proxy; leave out from", call.Route(), c.Service)
 		case c.From != "" && call.From != c.From:
 		case call.Partial && needsBody:
 			return got, errors.New("the body of " + call.Route() + " was not kept, as it is over 1 MiB (32 KiB on a bus), is a batch of Kafka, or there were over 32 MiB of them")

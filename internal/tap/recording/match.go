@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,11 @@ func (r *Rules) isMasked(path string) bool {
 	return r.Mask.Has(path) || slices.Contains(idHeaders, path)
 }
 
+// The port of a service, as in a callback's URL, is another with a tap before it or with no seal.
+const loopback = "127.0.0.1:"
+
+var loopbackPort = regexp.MustCompile(regexp.QuoteMeta(loopback) + `\d+`)
+
 // view is what counts in a request. Each part is in the order of its paths.
 type view struct {
 	method  string
@@ -67,6 +73,9 @@ func (r *redactor) view(request message.Message) view {
 			f.Value, f.Literal = secret.Redacted, false
 		case f.Path == "header.content-type":
 			f.Value = message.MediaType(request.Header)
+		case strings.Contains(f.Value, loopback):
+			v.masked = append(v.masked, f)
+			f.Value = loopbackPort.ReplaceAllString(f.Value, loopback+"PORT")
 		}
 		if strings.HasPrefix(f.Path, "header.") {
 			v.headers = append(v.headers, f)

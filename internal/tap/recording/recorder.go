@@ -11,12 +11,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/seatrial/seatrial/internal/tap"
 	"github.com/seatrial/seatrial/internal/tap/message"
 )
 
 // A shorter wait within a body is the network's, not the upstream's.
-const shortestPause = 40 * time.Millisecond
+const (
+	shortestPause = 40 * time.Millisecond
+	shortestStall = 500 * time.Millisecond // in a body that is no stream: it has a length, or is one JSON value
+)
 
 // transports returns one for HTTP, and one for gRPC.
 var transports = sync.OnceValues(func() (plain, grpc *http.Transport) {
@@ -226,6 +231,11 @@ func (t *take) exchange() (*Exchange, error) {
 		}
 		e.Response.Body, e.Compress = plain, encoding
 		e.Response.Header.Del("Content-Encoding")
+	}
+	if !e.Open && !message.IsGRPC(e.Response.Header) && (t.Response.Header["Content-Length"] != nil || gjson.Valid(plain)) {
+		if e.Pauses = slices.DeleteFunc(e.Pauses, func(p Pause) bool { return p.For < shortestStall }); len(e.Pauses) == 0 {
+			e.Pauses = nil
+		}
 	}
 	return &e, nil
 }

@@ -19,6 +19,28 @@ const literalMark = "~json~"
 type redactor struct {
 	Rules
 	learned []string
+
+	// For a whole recording, which may have a new signature in each request:
+	known    map[string]bool
+	replacer *strings.Replacer
+}
+
+func (r *redactor) note(value string) {
+	if r.known != nil && !r.known[value] {
+		r.known[value], r.learned = true, append(r.learned, value)
+	} else if r.known == nil && !slices.Contains(r.learned, value) {
+		r.learned = append(r.learned, value)
+	}
+}
+
+func (r *redactor) withoutLearned(text string) string {
+	if r.replacer != nil {
+		return r.replacer.Replace(text)
+	}
+	for _, value := range r.learned {
+		text = strings.ReplaceAll(text, value, secret.Redacted)
+	}
+	return text
 }
 
 func (r *Rules) isSecret(f message.Field) bool {
@@ -69,8 +91,8 @@ func (r *redactor) learn(m message.Message) {
 		if hidden := f; f.Path != "body" || !isCode(m) {
 			hidden.Value = r.Env.Hide(f.Value)
 			r.replace(hidden, func(value string) string {
-				if len(value) >= shortestLearned && !slices.Contains(r.learned, value) {
-					r.learned = append(r.learned, value)
+				if len(value) >= shortestLearned {
+					r.note(value)
 				}
 				return value
 			})
@@ -84,10 +106,8 @@ func (r *redactor) field(f message.Field, code bool) message.Field {
 	if f.Value = r.Env.Hide(f.Value); f.Path != "body" || !code {
 		f.Value = r.replace(f, func(string) string { return secret.Redacted })
 	}
-	for _, value := range r.learned {
-		if !r.Reveal.Has(f.Path) {
-			f.Value = strings.ReplaceAll(f.Value, value, secret.Redacted)
-		}
+	if !r.Reveal.Has(f.Path) {
+		f.Value = r.withoutLearned(f.Value)
 	}
 	switch {
 	case !f.Literal || f.Value == before:
@@ -129,7 +149,7 @@ func (r *Rules) restore(m message.Message) message.Message {
 
 // Learn returns the secrets that are known by their place in some exchange, from the longest.
 func (r Rules) Learn(sections ...*Section) []string {
-	redactor := &redactor{Rules: r}
+	redactor := &redactor{Rules: r, known: map[string]bool{}}
 	for _, s := range sections {
 		for _, e := range s.Exchanges {
 			redactor.learn(e.Request)
@@ -142,7 +162,11 @@ func (r Rules) Learn(sections ...*Section) []string {
 
 // Redact takes the secrets out of sections that belong together.
 func (r Rules) Redact(sections ...*Section) {
-	redactor := &redactor{r, r.Learn(sections...)}
+	var pairs []string
+	for _, value := range r.Learn(sections...) {
+		pairs = append(pairs, value, secret.Redacted)
+	}
+	redactor := &redactor{Rules: r, replacer: strings.NewReplacer(pairs...)}
 	for _, s := range sections {
 		s.Exchanges = slices.Clone(s.Exchanges)
 		for i, e := range s.Exchanges {
