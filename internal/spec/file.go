@@ -34,15 +34,18 @@ type File struct {
 
 func readFile(path string) (*File, error) {
 	shown := diag.Rel(path)
-	info, err := os.Stat(path)
-	if err == nil && info.Size() > maxFileSize {
+	var source strings.Builder
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(&source, io.LimitReader(file, maxFileSize+1)) // a pipe or a device has no size to ask for
+	}
+	if err != nil {
+		return nil, diag.At(path, 1).Errorf("%w", withoutPath(err))
+	} else if source.Len() > maxFileSize {
 		return nil, diag.At(path, 1).Errorf("this file is larger than the limit of %d MiB; split it, or move rows to golden files", maxFileSize>>20)
 	}
-	source, err := os.ReadFile(path)
-	if err != nil {
-		return nil, diag.Pos{File: shown}.Errorf("%w", withoutPath(err))
-	}
-	return newFile(path, shown, string(source)), nil
+	return newFile(path, shown, source.String()), nil
 }
 
 func newFile(path, shown, source string) *File {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"regexp"
 	"slices"
@@ -66,6 +67,18 @@ func (d *decoder) stubRule(m mapping) *StubRule {
 	}
 	d.answering = nil
 	return rule
+}
+
+// CheckStub returns the first fault, without its place, of a stub that refers to nothing.
+func CheckStub(source string) error {
+	file := newFile("", "", source)
+	root, err := file.parse()
+	if d := newDecoder(file); err == nil {
+		if d.stubRule(d.object(root, stubKeys...)); d.faults != nil {
+			err = d.faults[0]
+		}
+	}
+	return errors.Unwrap(err)
 }
 
 func (r *StubRule) files() (paths []string) {

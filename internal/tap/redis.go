@@ -44,7 +44,7 @@ func redisWords(text []byte) (words [2]string, whole bool) {
 	count, rest, whole := redisLine(text)
 	for i := 0; whole && i < min(count, len(words)); i++ {
 		var size int
-		if size, rest, whole = redisLine(rest); whole && (size < 0 || size+2 > len(rest)) {
+		if size, rest, whole = redisLine(rest); whole && (size < 0 || size > len(rest)-2) {
 			whole = false
 		} else if whole {
 			words[i], rest = string(rest[:min(size, 200)]), rest[size+2:]

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/seatrial/seatrial/internal/secret"
+	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/tap/message"
 	"github.com/seatrial/seatrial/internal/tap/recording"
 )
@@ -113,6 +114,8 @@ func (im *importer) writeStubs(out string) error {
 		}
 		if c.unsupported != nil {
 			im.leaveOut(m.place, "cannot import "+strings.Join(c.unsupported, ", "))
+		} else if err := c.check(); err != nil {
+			im.leaveOut(m.place, "it makes no valid stub: "+err.Error())
 		} else {
 			stubs = append(stubs, c.stub)
 		}
@@ -125,6 +128,16 @@ func (im *importer) writeStubs(out string) error {
 		return err
 	}
 	return write(out, text)
+}
+
+// check keeps one odd mapping from spoiling the file of all the others.
+func (s stub) check() error {
+	s.Response.File = "" // which is yet to be written
+	text, err := yaml.Dump(s)
+	if err != nil {
+		return err
+	}
+	return spec.CheckStub(string(text))
 }
 
 func otherKeys(object gjson.Result, known ...string) (others []string) {
@@ -199,12 +212,16 @@ func (c *conversion) unlessSecret(name string, wanted condition) condition {
 func (c *conversion) condition(pattern gjson.Result) condition {
 	c.unsupported = append(c.unsupported, otherKeys(pattern, "equalTo", "caseInsensitive", "contains", "matches", "absent")...)
 	switch equal := pattern.Get("equalTo"); {
-	case pattern.Get("caseInsensitive").Bool():
+	case pattern.Get("absent").Bool():
+		return condition{}
+	case pattern.Get("caseInsensitive").Bool() && equal.Exists():
 		return condition{Matches: literal(`(?i)\A` + regexp.QuoteMeta(equal.String()) + `\z`)}
 	case equal.Exists():
 		return equals(equal.String())
 	case pattern.Get("matches").Exists():
 		return condition{Matches: `(?s)\A(?:` + c.pattern(pattern.Get("matches").Str) + `)\z`}
+	case pattern.Get("contains").Str == "":
+		return condition{Matches: `\A`} // any value
 	}
 	return condition{Contains: literal(pattern.Get("contains").Str)}
 }

@@ -39,7 +39,7 @@ func drawFile(t *rapid.T) *File {
 	return &File{Path: "r.yaml", Sections: []*Section{s}}
 }
 
-func encoded(t *rapid.T, f *File) []byte {
+func encoded(t rapid.TB, f *File) []byte {
 	var text bytes.Buffer
 	if err := f.encode(&text); err != nil {
 		t.Fatal(err)

@@ -6,12 +6,18 @@ package script
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// maxSize is the most bytes in a statement, or in a line of data.
+const maxSize = 256 << 20
+
+var errTooLong = fmt.Errorf("this statement or line is longer than the limit of %d MiB", maxSize>>20)
 
 // Statement is one statement, or one backslash command of psql.
 type Statement struct {
@@ -65,7 +71,9 @@ func (s *Scanner) nextLine() bool {
 	s.line, s.at, s.from = s.line[:0], 0, 0
 	for s.err == nil {
 		part, err := s.lines.ReadSlice('\n')
-		if s.line = append(s.line, part...); err != bufio.ErrBufferFull {
+		if s.line = append(s.line, part...); s.started && len(s.text)+len(s.line) > maxSize || len(s.line) > maxSize {
+			s.line, s.err, s.number = nil, errTooLong, s.number+1
+		} else if err != bufio.ErrBufferFull {
 			s.err = err
 			break
 		}
