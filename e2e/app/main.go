@@ -23,7 +23,9 @@ func main() {
 	journal := flag.String("journal", os.DevNull, "note each start and stop in this file")
 	name := flag.String("name", "app", "its name in the journal")
 	fetch := flag.String("fetch", "", "get this URL before listening")
-	flag.Parse()
+	if flag.Parse(); flag.Arg(0) == "node" {
+		log.Fatal(serveNode(flag.Arg(1), flag.Args()[2:]))
+	}
 	note := func(what string) {
 		if file, err := os.OpenFile(*journal, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
 			_, _ = fmt.Fprintln(file, what, *name)

@@ -54,6 +54,7 @@ func rootCommand() *cobra.Command {
 		testCommand(),
 		diffCommand(),
 		stressCommand(),
+		faultsCommand(),
 		pruneCommand(),
 	)
 	group("Write and debug them",

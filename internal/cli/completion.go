@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/runner"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 // addCompletions tells shells what each value is, by the word that stands for it in the help.
@@ -44,6 +45,8 @@ func completerOf(flag *pflag.Flag) cobra.CompletionFunc {
 		return oneOf(string(kube.Kubernetes), string(kube.Argo))
 	case flag.Name == "record":
 		return oneOf(runner.RecordAll, runner.RecordStale)
+	case flag.Name == "kinds":
+		return oneOf(tap.FaultKinds...)
 	case flag.Name == "format":
 		return oneOf(record.Formats...)
 	case flag.Name == "tag":

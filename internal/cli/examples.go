@@ -25,7 +25,8 @@ seatrial diff --base v1.4 tests/billing --ignore updated_at`,
 seatrial stress --speed 2,3
 seatrial stress tests/prices.trial.yaml --find-limit`,
 	"seatrial faults": `
-seatrial faults tests/order.trial.yaml`,
+seatrial faults tests/order.trial.yaml
+seatrial faults --kinds error,hang --max-faults 2 --budget 10m`,
 	"seatrial prune": `
 seatrial prune
 seatrial prune --forget`,
@@ -40,7 +41,8 @@ seatrial inspect tests/refund.trial.yaml
 seatrial inspect tests/refund.trial.yaml -c 'select * from refunds'`,
 	"seatrial up": `
 seatrial up
-seatrial up --pool 4              # for seatrial test --reuse, in another terminal`,
+seatrial up --pool 4              # for seatrial test --reuse, in another terminal
+seatrial up --fault 'to: payments, kind: error, customer: 7'`,
 	"seatrial exec": `
 seatrial exec -- pytest
 seatrial exec -e API_KEY -- sh -c 'psql "$DATABASE_URL"'`,

@@ -19,6 +19,7 @@ import (
 
 func upCommand() *cobra.Command {
 	var profile string
+	var drills []string
 	workspace := &runner.Workspace{}
 	cmd := &cobra.Command{
 		Use:   "up [PATH]",
@@ -29,14 +30,33 @@ func upCommand() *cobra.Command {
 			if workspace.Standby < 0 || workspace.Standby > 1024 {
 				return errors.New("--pool takes a number from 0 to 1024")
 			}
+			workspace.Tapped = drills != nil
 			return withEnvironment(cmd.Context(), workspace, orHere(args)[0], profile, func(system *runner.System, e *env.Environment) error {
+				if err := drill(system, e, drills); err != nil {
+					return err
+				}
 				return serve(cmd.Context(), workspace, system, e)
 			})
 		},
 	}
 	cmd.Flags().IntVar(&workspace.Standby, "pool", 1, "also keep `n` environments warm for test --reuse")
+	cmd.Flags().StringArrayVar(&drills, "fault", nil, "break the calls that a `fault` names, as in 'to: payments, kind: error, customer: 7'")
 	addProfile(cmd, &profile)
 	return cmd
+}
+
+func drill(system *runner.System, e *env.Environment, texts []string) error {
+	var faults []*spec.Fault
+	for _, text := range texts {
+		fault, err := system.ParseFault("--fault", text)
+		if faults = append(faults, fault); err != nil {
+			return err
+		}
+	}
+	if faults != nil {
+		e.Drill(faults)
+	}
+	return nil
 }
 
 // withEnvironment lends one environment, and then closes the workspace.

@@ -10,6 +10,9 @@ import (
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
+// outside is the caller, as a tap knows it, of all that comes through the seal.
+const outside = "the host"
+
 // Exposed is an environment as programs outside its seal can reach it, on loopback.
 type Exposed struct {
 	*Environment
@@ -20,7 +23,7 @@ type Exposed struct {
 func (e *Environment) Expose(samePorts bool) (*Exposed, error) {
 	x := &Exposed{e, map[*Service]*forward.Forwarder{}}
 	for _, s := range e.Services {
-		if !e.Box.Sealed() || s.port == 0 || s.Kind == spec.External {
+		if !e.Box.Sealed() && !e.wiring.TapAll || s.port == 0 || s.Kind == spec.External {
 			continue
 		}
 		var listener net.Listener
@@ -36,7 +39,7 @@ func (e *Environment) Expose(samePorts bool) (*Exposed, error) {
 			return nil, err
 		}
 		address := s.Field("addr")
-		x.doors[s] = forward.Start(listener, func(ctx context.Context) (net.Conn, error) { return e.Box.Dial(ctx, "tcp", address) }, nil)
+		x.doors[s] = forward.Start(listener, func(ctx context.Context) (net.Conn, error) { return e.DialAs(ctx, outside, address) }, nil)
 	}
 	return x, nil
 }

@@ -31,7 +31,16 @@ func (e *Environment) NewFaults() *Faults {
 	return f
 }
 
-// Apply puts the faults that have been armed to work, until Rest.
+// Drill keeps faults in force for as long as the environment lasts. A service that crashes stays down.
+func (e *Environment) Drill(faults []*spec.Fault) {
+	f := e.NewFaults()
+	for _, fault := range faults {
+		f.Arm(fault, e.Resolve)
+	}
+	e.Board.Inject(f.Choose)
+}
+
+// Apply puts the faults that have been armed to work.
 func (f *Faults) Apply(ctx context.Context) error {
 	f.mu.Lock()
 	f.resting = false
@@ -49,7 +58,7 @@ func (f *Faults) Apply(ctx context.Context) error {
 	return f.e.Board.Refuse(func(edge tap.Edge) bool { return edge.From != "" && f.Refuses(edge) })
 }
 
-// Rest lets calls through again, and starts what has crashed.
+// Rest ends a step: the taps take connections again, and what has crashed is started.
 func (f *Faults) Rest(ctx context.Context) (err error) {
 	if f.attempts != nil {
 		ports := f.attempts.Close()
@@ -60,7 +69,6 @@ func (f *Faults) Rest(ctx context.Context) (err error) {
 			}
 		}
 	}
-	f.e.Board.Inject(nil)
 	f.mu.Lock()
 	crashed := f.crashed
 	f.crashed, f.resting = nil, true

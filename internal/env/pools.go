@@ -62,6 +62,16 @@ type Ticket struct{ pool *pool }
 // Lease waits for a fresh environment.
 func (t Ticket) Lease(ctx context.Context) (*Environment, error) { return t.pool.lease(ctx) }
 
+// Expect says that so many more leases are to come or, below zero, that they no longer are.
+func (t Ticket) Expect(leases int) {
+	p := t.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.left = max(p.left+leases, 0); len(p.ready) > p.wanted(); p.ready = p.ready[1:] {
+		p.retire(p.ready[0])
+	}
+}
+
 // Book says that a test will lease so many times, in a run of jobs tests at once.
 func (ps *Pools) Book(plan Plan, times, jobs int) Ticket {
 	key := plan.Host.Bin + "\n" + plan.Key

@@ -1,19 +1,30 @@
 package event
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Search is what `faults` made of one test.
 type Search struct {
 	Experiments int `json:"experiments"` // distinct sets of faults tried
 	Runs        int `json:"runs"`        // with the clean runs and the confirming ones
 
-	Kinds     []string `json:"kinds"`
-	MaxFaults int      `json:"max_faults"`
-	Complete  bool     `json:"complete"` // it went as far as its bounds
+	Kinds      []string `json:"kinds"`
+	MaxFaults  int      `json:"max_faults"`
+	Exhaustive bool     `json:"exhaustive,omitempty"`
+	Complete   bool     `json:"complete"` // it went as far as its bounds
 
 	Graph     []CallEdge `json:"graph"`
 	Unreached []string   `json:"unreached,omitempty"` // services that no fault could touch
 	Findings  []Finding  `json:"findings"`
 
 	SameAs string `json:"same_as,omitempty"` // the test of its class that was searched in its place
+
+	// Of a feed's requests, one of each class was searched.
+	Requests int `json:"requests,omitempty"`
+	Classes  int `json:"classes,omitempty"`
 }
 
 // CallEdge is a caller and the service that it called.
@@ -25,12 +36,45 @@ type CallEdge struct {
 
 // Finding is a smallest set of faults that breaks a test.
 type Finding struct {
-	Faults   []Fault `json:"faults"`
-	Accepted bool    `json:"accepted,omitempty"`
-	Recurred int     `json:"recurred"` // in how many of five runs
+	Faults    []Fault `json:"faults"`
+	Accepted  bool    `json:"accepted,omitempty"`
+	Invariant bool    `json:"invariant,omitempty"` // it breaks a step that is always judged
+	Request   string  `json:"request,omitempty"`   // of a feed, if it was tried alone
+	Recurred  int     `json:"recurred"`            // in how many of five runs
 
 	Problem Problem `json:"problem"` // how the test failed
 	Paste   string  `json:"paste"`   // the lines that repeat it in a step
+}
+
+// Where names the calls that are broken.
+func (f Finding) Where() string {
+	var places []string
+	for _, fault := range f.Faults {
+		place := fault.To
+		if fault.Route != "" {
+			place = fmt.Sprintf("%q at %s", fault.Route, place)
+		}
+		if fault.Calls != nil {
+			place = fmt.Sprintf("call %d to %s", fault.Calls[0], place)
+		}
+		if fault.From != "" {
+			place += " from " + fault.From
+		}
+		places = append(places, place)
+	}
+	return strings.Join(places, " and ")
+}
+
+// How names the kind of the faults or, if they differ, that of each.
+func (f Finding) How() string {
+	var kinds []string
+	for _, fault := range f.Faults {
+		kinds = append(kinds, fault.Kind)
+	}
+	if len(slices.Compact(slices.Clone(kinds))) == 1 {
+		return kinds[0]
+	}
+	return strings.Join(kinds, "+")
 }
 
 // Fault is one of a finding. With only To and Kind, it breaks every call to the service.

@@ -40,6 +40,7 @@ type Console struct {
 	notRun         map[string]int  // by reason
 	kept, external []string
 	pruned, whole  int
+	searched       *event.Search // the latest
 }
 
 func isTerminal(file *os.File) bool {
@@ -158,11 +159,16 @@ func (c *Console) result(r *event.Result) {
 			c.shared[heading(first)] = true
 		}
 		c.print("\n" + c.palette.failure(r) + "\n")
-	case !c.live || r.Trace != nil || r.Masked != nil:
+	case !c.live || r.Trace != nil || r.Masked != nil || r.Search != nil:
 		c.print("ok   " + name + " (" + duration(r.Seconds) + ")\n")
 	}
 	if r.Trace != nil {
 		c.print(traceText(r.Trace))
+	}
+	if r.Search != nil && !r.NotRun {
+		if c.print(searchText(r.Search)); r.Search.Experiments > 0 {
+			c.searched = r.Search
+		}
 	}
 }
 
@@ -191,6 +197,9 @@ func (c *Console) summary(s *event.Summary) {
 	}
 	if c.whole > 0 {
 		c.print("pruned: " + diag.Count(c.whole, "test") + " did not pass without some services, and ran again whole\n")
+	}
+	if c.searched != nil {
+		c.print(assumptions(c.searched))
 	}
 	for _, notice := range s.Notices {
 		c.print(c.palette.paint(yellow, "note") + ": " + oneLine(notice) + "\n")

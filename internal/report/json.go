@@ -16,6 +16,7 @@ type Run struct {
 	Started  time.Time `json:"started"`
 	Unsealed string    `json:"unsealed,omitempty"`
 	event.Summary
+	*Searches
 	Boots [][]event.ServiceBoot `json:"boots,omitempty"` // the first of each set of services
 	Tests []*event.Result       `json:"tests"`
 }
@@ -42,6 +43,7 @@ func (r *Run) Emit(e event.Event) {
 	case e.RunFinished != nil:
 		r.Summary = *e.RunFinished
 		slices.SortFunc(r.Tests, func(a, b *event.Result) int { return a.Index - b.Index })
+		r.Searches = searchesOf(r.Tests)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/shell"
@@ -52,6 +53,12 @@ func (s *Series) Once(ctx context.Context, keep bool, use func(*step.Trial) erro
 	}
 	return nil
 }
+
+// Expect is [env.Ticket.Expect], so that environments are kept warm for the runs to come.
+func (s *Series) Expect(runs int) { s.job.ticket.Expect(runs) }
+
+// System is equal for tests that have the same services and the same setup.
+func (s *Series) System() env.Ticket { return s.job.ticket }
 
 // Report tells how far the series has come.
 func (s *Series) Report(progress event.Progress) { s.run.emit(nil, event.Event{Progress: &progress}) }

@@ -20,6 +20,9 @@ type Workspace struct {
 	// Prune closes the environments that the last run had no test for.
 	Prune bool
 
+	// Tapped puts a tap on every edge of the systems that it opens.
+	Tapped bool
+
 	oneRun   bool
 	turn     sync.Mutex
 	cache    *cache.Cache

@@ -35,11 +35,6 @@ type Fault struct {
 // DefaultDelay is that of a fault that names none.
 const DefaultDelay = time.Second
 
-// IsWhole reports whether the fault is of every call to its service.
-func (f *Fault) IsWhole() bool {
-	return f.From == "" && f.Route == "" && f.Calls == nil && !f.Follows()
-}
-
 // Follows reports whether the fault is of some requests only, wherever they lead.
 func (f *Fault) Follows() bool { return f.Headers != nil || f.Customer != nil }
 
@@ -147,6 +142,14 @@ func (t *Test) Broken() (names []string, follows bool) {
 		}
 	}
 	return names, follows
+}
+
+// OnlyReplaysRequests reports whether the test ends with a feed to HTTP, its only one, and then judges only invariants.
+func (t *Test) OnlyReplaysRequests() bool {
+	i := slices.IndexFunc(t.Steps, func(s *Step) bool { return s.Feed != nil })
+	return i >= 0 && t.Steps[i].Feed.HTTP != nil && !t.Steps[i].Feed.Background && !t.Steps[i].Always &&
+		!slices.ContainsFunc(t.Steps[i+1:], func(s *Step) bool { return !s.Always || s.Feed != nil }) &&
+		!slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Faults != nil })
 }
 
 // Checks is the same for two tests only if they judge a run in the same way.

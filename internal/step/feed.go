@@ -166,6 +166,8 @@ func (t *Trial) openSink(ctx context.Context, f *spec.Feed, header []byte) (sink
 	case f.Database != "":
 		session, err := t.Env.Service(f.Database).Instance.(service.Database).Connect(ctx)
 		return sink.NewTables(ctx, session), err
+	case f.HTTP != nil && t.choosesRequests():
+		return oneByOne{ctx, t, f}, nil
 	case f.HTTP != nil:
 		return t.httpSink(ctx, f, listen)
 	}

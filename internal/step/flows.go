@@ -104,6 +104,8 @@ func (t *Trial) observes(s *feed.Slice) bool {
 func (t *Trial) speedOf(s *feed.Slice) float64 {
 	if t.observes(s) {
 		return t.Observer.Speed()
+	} else if t.choosesRequests() {
+		return 0
 	}
 	return s.Speed
 }

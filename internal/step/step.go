@@ -29,9 +29,7 @@ type Trial struct {
 	// Update turns a difference from rows or a golden file into a change to make.
 	Update bool
 
-	// Trying is faults to put in force from the first step on. In an Experiment, one that never fires is no problem.
-	Trying     []*spec.Fault
-	Experiment bool
+	Experiment *Experiment // or nil
 
 	Base  Base
 	Notes *Notes // if set, what the steps give is kept there, and tables are not judged
@@ -41,11 +39,10 @@ type Trial struct {
 	// Observer, if set, paces the feeds and watches them.
 	Observer Observer
 
-	Problems []event.Problem
-	Fired    []*spec.Fault
-	Violated bool // a step that is always judged failed
-	Changes  Changes
-	Log      command.Log
+	Problems  []event.Problem
+	Violation *event.Problem // the first failure of a step that is always judged
+	Changes   Changes
+	Log       command.Log
 
 	step   *spec.Step
 	faults faults
@@ -105,8 +102,8 @@ func (t *Trial) runSteps(ctx context.Context, steps []*spec.Step) []*spec.Step {
 		before := len(t.Problems)
 		t.step = s
 		goOn := t.underFaults(ctx, func() bool { return t.runStep(ctx) })
-		if s.Always && slices.ContainsFunc(t.Problems[before:], func(p event.Problem) bool { return !p.Aborts }) {
-			t.Violated = true
+		if at := slices.IndexFunc(t.Problems[before:], func(p event.Problem) bool { return !p.Aborts }); at >= 0 && s.Always && t.Violation == nil {
+			t.Violation = new(t.Problems[before+at])
 		}
 		if !goOn || t.Env.Alive().Err() != nil {
 			t.Stopped = true

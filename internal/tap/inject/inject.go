@@ -23,6 +23,7 @@ type Armed struct {
 	lifted chan struct{}
 
 	seen, fired int
+	paused      bool
 }
 
 // A Set is the faults that are in force. It is safe for concurrent use.
@@ -30,8 +31,33 @@ type Set struct {
 	// Crash, if set, is called for each call that meets a crash, before that is broken.
 	Crash func(service string)
 
-	mu    sync.Mutex
-	armed []*Armed
+	// Saw, if set, hears of each call that could be broken, one at a time, and of the fault that it meets or nil.
+	Saw func(*tap.Call, *spec.Fault)
+
+	mu     sync.Mutex
+	armed  []*Armed
+	paused bool
+}
+
+// Pause lets go of the calls that are held up. Until Resume, only the faults that are armed later are in force.
+func (s *Set) Pause() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.paused = true
+	for _, a := range s.armed {
+		close(a.lifted)
+		a.paused, a.lifted = true, make(chan struct{})
+	}
+}
+
+// Resume undoes Pause.
+func (s *Set) Resume() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.paused = false
+	for _, a := range s.armed {
+		a.paused = false
+	}
 }
 
 // Arm puts a fault in force.
@@ -54,6 +80,7 @@ func (s *Set) Lift(a *Armed) bool {
 
 // Choose is a [tap.Injector]. Where several faults name a call, the one that was armed first has it.
 func (s *Set) Choose(call *tap.Call) (chosen tap.Fault) {
+	var met *spec.Fault
 	s.mu.Lock()
 	for _, a := range s.armed {
 		if inScope := a.scope.follow(call); !inScope || !a.names(call.Edge) || !a.route.fits(call) || !a.Kind.Suits(call) {
@@ -61,8 +88,11 @@ func (s *Set) Choose(call *tap.Call) (chosen tap.Fault) {
 		}
 		if a.seen++; chosen.Kind == "" && (a.Calls == nil || slices.Contains(a.Calls, a.seen)) {
 			a.fired++
-			chosen = tap.Fault{Kind: a.Kind, Delay: a.Delay, Status: a.Status, Lifted: a.lifted}
+			met, chosen = a.Fault, tap.Fault{Kind: a.Kind, Delay: a.Delay, Status: a.Status, Lifted: a.lifted}
 		}
+	}
+	if s.Saw != nil && !s.paused && call.From != spec.HTTPStep {
+		s.Saw(call, met)
 	}
 	s.mu.Unlock()
 	if chosen.Kind == tap.Crash && s.Crash != nil {
@@ -72,7 +102,7 @@ func (s *Set) Choose(call *tap.Call) (chosen tap.Fault) {
 }
 
 func (a *Armed) names(edge tap.Edge) bool {
-	return edge.To == a.To && edge.From != spec.HTTPStep && (a.From == "" || edge.From == a.From || edge.From == Anyone)
+	return !a.paused && edge.To == a.To && edge.From != spec.HTTPStep && (a.From == "" || edge.From == a.From || edge.From == Anyone)
 }
 
 func (a *Armed) refuses(edge tap.Edge) bool {
