@@ -39,6 +39,8 @@ var benchmarks = []struct {
 	{"boot", (*bench).boot},
 	{"watch", (*bench).watch},
 	{"gitea", (*bench).gitea},
+	{"faults", (*bench).faults},
+	{"fault-kinds", (*bench).faultKinds},
 	{"model", (*bench).model},
 	{"replay", (*bench).recordings},
 	{"taps", (*bench).taps},

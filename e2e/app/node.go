@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // serveNode is one service of a graph. Each need is "TRIES OPTIONAL URL...", and is met by the first URL that answers.
@@ -20,13 +19,8 @@ func serveNode(addr string, needs []string) error {
 	answers := func(r *http.Request, url string) bool {
 		request, _ := http.NewRequest(http.MethodGet, strings.ReplaceAll(url, "{path}", r.URL.Path), nil)
 		request.Header["Traceparent"] = r.Header["Traceparent"]
-		// The callers of a service that hangs must not give up before it does.
-		patience, err := time.ParseDuration(r.Header.Get("Patience"))
-		if err == nil {
-			request.Header.Set("Patience", (patience / 2).String())
-		}
 		request.Close = true // or the client would try again by itself
-		response, err := (&http.Client{Timeout: patience}).Do(request)
+		response, err := http.DefaultClient.Do(request)
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	}
 	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -76,7 +76,10 @@ func (f *Faults) Rest(ctx context.Context) (err error) {
 	if crashed == nil {
 		return err
 	}
-	return errors.Join(err, f.e.inOrder(ctx, crashed, func(ctx context.Context, s *Service) error { return s.Start(ctx) }))
+	return errors.Join(err, f.e.inOrder(ctx, crashed, func(ctx context.Context, s *Service) error {
+		s.Disconnect()
+		return s.Start(ctx)
+	}))
 }
 
 // crash leaves a service that it cannot kill running. Its callers cannot tell.

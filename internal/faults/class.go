@@ -65,7 +65,7 @@ func (s *subject) follow(ctx context.Context, first *verdict) error {
 	}
 	s.result.SameAs = diag.Rel(first.test.File.Path) + ": " + first.test.Name
 	if s.result.Complete = first.Verdict == event.Passed; !s.result.Complete {
-		s.undecided(fmt.Sprintf("this test makes the same calls and checks as %q, which has %s", first.test.Name, first.Verdict), "")
+		s.undecided(fmt.Sprintf("this test makes the same calls and checks as %q, and that one %s", first.test.Name, first.Verdict), "")
 		s.Result.Problems[0].Aborts = first.Verdict != event.Failed
 	}
 	return nil

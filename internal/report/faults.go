@@ -12,7 +12,7 @@ import (
 // Searches adds up what `faults` made of each test.
 type Searches struct {
 	Experiments int           `json:"experiments"`
-	Findings    []TestFinding `json:"findings"`
+	Found       []TestFinding `json:"findings"`
 }
 
 // TestFinding is a finding, with its test.
@@ -27,11 +27,11 @@ func searchesOf(tests []*event.Result) (all *Searches) {
 		if test.Search == nil {
 			continue
 		} else if all == nil {
-			all = &Searches{Findings: []TestFinding{}}
+			all = &Searches{Found: []TestFinding{}}
 		}
 		all.Experiments += test.Search.Experiments
 		for _, finding := range test.Search.Findings {
-			all.Findings = append(all.Findings, TestFinding{test.File, test.Name, finding})
+			all.Found = append(all.Found, TestFinding{test.File, test.Name, finding})
 		}
 	}
 	return all
