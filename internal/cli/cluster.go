@@ -84,7 +84,7 @@ func hookCommand(name, short string, run func(context.Context, cluster.Site, eve
 			}
 			return explained(run(cmd.Context(), site, func(e event.Event) {
 				if e.Note != "" {
-					fmt.Println(report.Printable(e.Note))
+					fmt.Println(report.Printable(event.Clean(e).Note))
 				}
 			}))
 		},

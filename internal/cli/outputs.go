@@ -63,7 +63,7 @@ func noticing(run runFunc, n notice.Notifier, starting bool) runFunc {
 		if starting {
 			n.Pending(ctx)
 		}
-		return run(ctx, options, n.Follow(ctx, sink))
+		return run(ctx, options, event.Cleaning(n.Follow(ctx, sink)))
 	}
 }
 

@@ -126,7 +126,7 @@ func (s *spreading) onCluster(ctx context.Context, options runner.Options, durat
 	case s.detach:
 		notices.Pending(ctx)
 		console := report.NewConsole(os.Stderr, os.Stderr)
-		run, code := request.Start(ctx, notices.Follow(ctx, console.Emit))
+		run, code := request.Start(ctx, event.Cleaning(notices.Follow(ctx, console.Emit)))
 		if run == "" {
 			return exit{code: code}
 		}

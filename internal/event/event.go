@@ -48,7 +48,7 @@ type ServiceBoot struct {
 // Test names one run of a test.
 type Test struct {
 	Index  int      `json:"index"` // in the order of the files
-	File   string   `json:"file"`
+	File   string   `json:"file" clean:"no"`
 	Line   int      `json:"line"`
 	Name   string   `json:"name"`
 	Tags   []string `json:"tags,omitempty"`
@@ -88,11 +88,11 @@ type Result struct {
 	Search *Search `json:"search,omitempty"`
 
 	Problems []Problem `json:"problems,omitempty"`
-	Logs     []string  `json:"logs,omitempty"`
+	Logs     []string  `json:"logs,omitempty" clean:"no"`
 	Tails    []Tail    `json:"tails,omitempty"`
-	Inspect  string    `json:"inspect,omitempty"`  // the command that opens its database
-	NotKept  string    `json:"not_kept,omitempty"` // why some evidence is missing
-	Rerun    string    `json:"rerun,omitempty"`
+	Inspect  string    `json:"inspect,omitempty" clean:"no"` // the command that opens its database
+	NotKept  string    `json:"not_kept,omitempty"`           // why some evidence is missing
+	Rerun    string    `json:"rerun,omitempty" clean:"no"`
 }
 
 // Tail is the last lines of a log, for a report that is read far from the file.

@@ -67,7 +67,7 @@ func (w *Workspace) newProject(p *spec.Project) (*project, error) {
 
 func (p *project) begin(start *event.Start) (err error) {
 	if p.record, err = runs.Of(p.Dir).Begin(p.DiskBudget); err == nil {
-		p.record.Record(event.Event{Time: time.Now(), RunStarted: start})
+		p.record.Record(event.Clean(event.Event{Time: time.Now(), RunStarted: start}))
 	}
 	return err
 }

@@ -85,12 +85,12 @@ func (w *Workspace) Run(ctx context.Context, options Options, sink event.Sink) i
 	var unrecorded []error
 	for _, p := range r.projects {
 		if p.record != nil {
-			p.record.Record(event.Event{Time: time.Now(), RunFinished: &r.summary})
+			p.record.Record(event.Clean(event.Event{Time: time.Now(), RunFinished: &r.summary}))
 			unrecorded = append(unrecorded, p.record.End())
 		}
 	}
 	r.conclude(errors.Join(unrecorded...), start)
-	sink(event.Event{Time: time.Now(), RunFinished: &r.summary})
+	sink(event.Clean(event.Event{Time: time.Now(), RunFinished: &r.summary}))
 	return r.summary.Exit
 }
 
@@ -101,7 +101,7 @@ func (r *run) conclude(err error, start time.Time) {
 		err = bad.error
 	}
 	if err != nil {
-		s.Errors = append(s.Errors, event.Clean(event.Quoted(err))...)
+		s.Errors = append(s.Errors, event.Quoted(err)...)
 	}
 	switch s.Seconds = time.Since(start).Seconds(); {
 	case isInvalid || s.Exit == event.ExitInvalid:
@@ -219,6 +219,7 @@ func (r *run) prepare(ctx context.Context, tests []*spec.Test) error {
 
 // emit sends an event to the reports and, if it is about a test, to the record of its project.
 func (r *run) emit(p *project, e event.Event) {
+	e = event.Clean(e)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if e.Time = time.Now(); r.over {

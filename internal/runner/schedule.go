@@ -10,7 +10,6 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/env"
 	"github.com/seatrial/seatrial/internal/event"
-	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
@@ -86,8 +85,6 @@ func (r *run) finish(j job, result *event.Result) {
 	if result.Verdict != event.Passed {
 		_ = r.recordings.keep(j.Test, nil)
 	}
-	hidden := secret.Known()
-	result.Name, result.Reason, result.Problems = hidden.Hide(result.Name), hidden.Hide(result.Reason), event.Clean(result.Problems)
 	r.mu.Lock()
 	r.summary.Add(result.Verdict)
 	if result.Verdict != event.Skipped && !result.NotRun {

@@ -26,6 +26,7 @@ type Value struct{ Name, Text string }
 type Set struct {
 	values        []Value
 	hide, restore *strings.Replacer
+	concealer     func() *concealer
 }
 
 // NewSet returns nil if there is nothing to hide.
@@ -37,11 +38,11 @@ func NewSet(values []Value) *Set {
 	// The longest first, as one may hold another.
 	slices.SortFunc(values, func(a, b Value) int { return cmp.Or(len(b.Text)-len(a.Text), cmp.Compare(a.Name, b.Name)) })
 	s := &Set{values: slices.Compact(values)}
+	s.concealer = sync.OnceValue(func() *concealer { return newConcealer(s.values) })
 	var hide, restore []string
 	for _, value := range s.values {
 		for _, spelling := range spellings(value.Text) {
-			// No character of a marker needs escaping in a URL, a header or JSON.
-			marker := "~env." + value.Name + spelling.Name + "~"
+			marker := marker(value.Name + spelling.Name)
 			if value.Name == "" {
 				hide = append(hide, spelling.Text, Redacted)
 			} else {
@@ -111,4 +112,4 @@ func (s *Set) List() []Value {
 }
 
 // Clean makes text fit for a log or a report.
-func Clean(text string) string { return Scrub(Known().Hide(text)) }
+func Clean(text string) string { return Scrub(Known().Conceal(text)) }

@@ -106,7 +106,10 @@ func (d *decoder) system(test *Test) {
 
 // labels reads what names a test, and what selects it.
 func (d *decoder) labels(test *Test, m mapping) {
-	test.Name = cmp.Or(strings.TrimSpace(d.name(m.get("name"))), test.Name)
+	// A name is also that of a folder, and part of the command that reruns the test.
+	before := len(d.drawn.secrets)
+	name := d.name(m.get("name"))
+	test.Name = cmp.Or(strings.TrimSpace(secret.NewSet(d.drawn.secrets[before:]).Hide(name)), test.Name)
 	test.Tags = slices.Clip(test.Tags)
 	for _, item := range d.oneOrMore(m.get("tags")) {
 		tag := d.name(item)
