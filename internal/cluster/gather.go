@@ -86,7 +86,7 @@ func (g *gatherer) take(ctx context.Context, e entry, unsealed string) {
 func (g *gatherer) start(unsealed string) {
 	if !g.started {
 		g.started = true
-		g.emit(event.Event{RunStarted: &event.Start{Format: event.Format, Tests: len(g.tests) * g.Repeat, Unsealed: unsealed}})
+		g.emit(event.Event{RunStarted: &event.Start{Format: event.Format, Command: "test", Tests: len(g.tests) * g.Repeat, Unsealed: unsealed}})
 	}
 }
 
@@ -122,6 +122,9 @@ func (g *gatherer) close(ctx context.Context, end outcome) (event.Summary, error
 		for index := range j.verdicts {
 			judged[index] = true
 		}
+		for _, boot := range j.boots {
+			g.emit(event.Event{Booted: boot})
+		}
 		g.summary.AddShard(j.errors, j.notices)
 	}
 	verdict := event.Aborted
@@ -140,7 +143,7 @@ func (g *gatherer) close(ctx context.Context, end outcome) (event.Summary, error
 	if g.summary.Conclude(); g.local == nil {
 		return g.summary, nil
 	}
-	g.local.Record(event.Event{Time: time.Now(), RunFinished: &g.summary})
+	g.local.Record(event.Clean(event.Event{Time: time.Now(), RunFinished: &g.summary}))
 	return g.summary, g.local.End()
 }
 

@@ -20,7 +20,9 @@ type page struct {
 	Entries  []entry         `json:"entries,omitempty"`
 	Done     bool            `json:"done,omitempty"` // the shard needs no other pod
 	Errors   []event.Problem `json:"errors,omitempty"`
-	Notices  []string        `json:"notices,omitempty"`
+
+	Boots   [][]event.ServiceBoot `json:"boots,omitempty"`
+	Notices []string              `json:"notices,omitempty"`
 }
 
 // entry is a result. One with evidence is written twice: at once, so that no
@@ -38,6 +40,7 @@ func pageKey(shard, number int) string { return fmt.Sprintf("journals/%d/%d", sh
 // journal is what has been read of one shard.
 type journal struct {
 	shard int
+	boots [][]event.ServiceBoot
 	pages int
 
 	pods     []string // in the order in which they began
@@ -72,7 +75,7 @@ func (j *journal) add(p page) (fresh []entry) {
 	if j.pages++; !slices.Contains(j.pods, p.Pod) {
 		j.pods, fresh = append(j.pods, p.Pod), j.settle()
 	}
-	if p.Unsealed != "" {
+	if j.boots = append(j.boots, p.Boots...); p.Unsealed != "" {
 		j.unsealed = p.Unsealed
 	}
 	for _, e := range p.Entries {

@@ -189,6 +189,8 @@ func (p *pod) record(ctx context.Context, e event.Event) {
 		p.change(func(next *page) {
 			next.Errors, next.Notices = append(next.Errors, e.RunFinished.Errors...), e.RunFinished.Notices
 		})
+	case e.Booted != nil:
+		p.change(func(next *page) { next.Boots = append(next.Boots, e.Booted) })
 	case result == nil || result.NotRun:
 	default:
 		test, own := p.tests[result.Index/p.Repeat], result.Index

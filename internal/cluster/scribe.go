@@ -44,7 +44,7 @@ func (s *scribe) write(ctx context.Context, evenEmpty bool) error {
 	defer s.writing.Unlock()
 	var p page
 	s.change(func(next *page) { p, *next = *next, page{} })
-	if s.err == nil && (evenEmpty || p.Entries != nil || p.Errors != nil || p.Notices != nil || p.Done || p.Unsealed != "") {
+	if s.err == nil && (evenEmpty || p.Entries != nil || p.Errors != nil || p.Boots != nil || p.Notices != nil || p.Done || p.Unsealed != "") {
 		p.Pod = s.pod
 		s.err = s.append(ctx, p)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/internal/cluster/kube"
 	"github.com/seatrial/seatrial/internal/event"
 	"github.com/seatrial/seatrial/internal/runs"
+	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/shell"
 	"github.com/seatrial/seatrial/internal/spec"
 )
@@ -72,7 +73,7 @@ func (s Site) follower(ctx context.Context, store *bundle.Store, p plan, sink ev
 		g.local, err = runs.Of(s.Project.Dir).Begin(s.Project.DiskBudget)
 	}
 	if s.Project.Cluster == nil || s.Project.Cluster.Bucket != s.Bucket {
-		g.hint = " " + shell.Join("--bucket", s.Bucket)
+		g.hint = " " + shell.Join("--bucket", secret.Known().Hide(s.Bucket))
 	}
 	return &follower{gatherer: g, startTime: s.StartTimeout}, err
 }

@@ -20,7 +20,8 @@ const (
 type concealer struct {
 	forms []Value
 	runs  map[string]string // the name of the value that has each
-	whole *strings.Replacer
+
+	whole, pieces *strings.Replacer
 }
 
 // No character of a marker needs escaping in a URL, a header or JSON.
@@ -30,13 +31,13 @@ func part(name string) string { return marker(name + ".part") }
 
 func newConcealer(values []Value) *concealer {
 	c := &concealer{runs: map[string]string{}}
-	var replacements []Value
+	var whole, pieces []Value
 	for _, value := range values {
 		if value.Name == "" {
 			continue
 		}
 		for _, form := range formsOf(value.Text) {
-			c.forms, replacements = append(c.forms, Value{value.Name, form}), append(replacements, Value{marker(value.Name), form})
+			c.forms, whole = append(c.forms, Value{value.Name, form}), append(whole, Value{marker(value.Name), form})
 			c.noteRuns(value.Name, form)
 		}
 		// In a longer text, base64 may start at any of three bytes.
@@ -44,9 +45,15 @@ func newConcealer(values []Value) *concealer {
 			c.noteRuns(value.Name, base64.RawStdEncoding.EncodeToString([]byte(value.Text[shift:])))
 		}
 		for _, piece := range piecesOf(value.Text) {
-			replacements = append(replacements, Value{part(value.Name), piece})
+			pieces = append(pieces, Value{part(value.Name), piece})
 		}
 	}
+	c.whole, c.pieces = replacerOf(whole), replacerOf(pieces)
+	return c
+}
+
+// replacerOf replaces each text with its name, the longest first.
+func replacerOf(replacements []Value) *strings.Replacer {
 	slices.SortStableFunc(replacements, func(a, b Value) int { return len(b.Text) - len(a.Text) })
 	var pairs []string
 	for _, r := range replacements {
@@ -54,8 +61,7 @@ func newConcealer(values []Value) *concealer {
 			pairs = append(pairs, r.Text, r.Name)
 		}
 	}
-	c.whole = strings.NewReplacer(pairs...)
-	return c
+	return strings.NewReplacer(pairs...)
 }
 
 // formsOf adds the spellings of programs, databases and reports to those of requests.
@@ -139,5 +145,5 @@ func (s *Set) Conceal(text string) string {
 		return text
 	}
 	c := s.concealer()
-	return c.hideAtCuts(c.whole.Replace(c.hideRuns(s.Hide(text))))
+	return c.hideAtCuts(c.pieces.Replace(c.hideRuns(c.whole.Replace(s.Hide(text)))))
 }

@@ -110,10 +110,10 @@ addEventListener("DOMContentLoaded", () => {
   // What matters most in a log is at its end.
   addEventListener("toggle", ({ target }) => target.matches(".log") && one("pre", target).scrollTo(0, 1e9), true);
   addEventListener("hashchange", reveal);
+  addEventListener("load", () => setTimeout(reveal)); // after the browser's own jump, which takes the focus away
   document.body.addEventListener("focusin", spotlight);
   document.body.addEventListener("pointerover", spotlight);
   one("search").addEventListener("input", filter);
   for (const list of lists) list.more.onclick = () => showMore(list);
   filter();
-  reveal();
 });
