@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 	group("Write and debug them",
 		initCommand(),
 		checkCommand(),
+		schemaCommand(),
 		inspectCommand(),
 		upCommand(),
 		execCommand(),

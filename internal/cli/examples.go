@@ -16,6 +16,7 @@ seatrial diff --base main         # see what your change alters`,
 seatrial test
 seatrial test tests/refund.trial.yaml --update
 seatrial test --tag quick --watch
+seatrial test --html report.html
 seatrial test --shard 1/4 --json shard-1.json
 seatrial test --on kubernetes --pods 20 --junit results.xml`,
 	"seatrial diff": `
@@ -63,7 +64,11 @@ seatrial import wiremock/mappings -o rates.yaml`,
 	"seatrial model": `
 seatrial model broadcast.ded --nodes a,b,c --eot 4 --eff 2 --crashes 1`,
 	"seatrial report": `
+seatrial report --html report.html
 seatrial report --boot`,
+	"seatrial schema": `
+seatrial schema test              # to standard output
+seatrial schema --write           # bring the project's copies up to date`,
 	"seatrial clean": `
 seatrial clean --runs
 seatrial clean --bundles --older-than 3d`,

@@ -48,6 +48,9 @@ func initCommand() *cobra.Command {
 			for _, path := range paths {
 				fmt.Println("wrote", path)
 			}
+			if err := writeSchemas(dir); err != nil {
+				return err
+			}
 			fmt.Println("Now run:", shell.Join(append([]string{"seatrial", "test"}, args...)...))
 			return nil
 		},

@@ -18,11 +18,10 @@ func reportCommand() *cobra.Command {
 	var number int
 	reports := reportFiles()
 	cmd := &cobra.Command{
-		Use:     "report [FOLDER]",
-		Short:   "Show a kept run again, or where the time to boot goes",
-		Long:    "Show the latest kept run again, and write its reports. Exits with 0 once that is done, whatever the run's verdicts.",
-		Example: "  seatrial report --html report.html\n  seatrial report --boot",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "report [FOLDER]",
+		Short: "Show a kept run again, or where the time to boot goes",
+		Long:  "Show the latest kept run again, and write its reports. Exits with 0 once that is done, whatever the run's verdicts.",
+		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stores, err := runs.Near(orHere(args)[0])
 			if err != nil {

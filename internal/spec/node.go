@@ -202,8 +202,18 @@ func (d *decoder) object(n node, keys ...string) mapping {
 	return m
 }
 
+// onOffer lets a test hold the schema to the keys and the choices that each value is offered.
+var onOffer func(node, []string)
+
+func (n node) offer(names []string) {
+	if onOffer != nil && n.given() {
+		onOffer(n, names)
+	}
+}
+
 // allow reports whether the mapping has only the given keys.
 func (d *decoder) allow(m mapping, keys ...string) bool {
+	m.offer(keys)
 	known := true
 	for _, p := range m.pairs {
 		if !slices.Contains(keys, p.key.Value) {

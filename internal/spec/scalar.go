@@ -51,6 +51,7 @@ func (d *decoder) names(n node) []string {
 }
 
 func (d *decoder) choice(n node, what string, valid ...string) string {
+	n.offer(valid)
 	text, ok := d.fixed(n)
 	if ok && !slices.Contains(valid, text) {
 		d.fail(n.pos(), "unknown %s %q; %s", what, text, diag.Suggest(text, valid))

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.schemas/seatrial-project.json
 # What every test under this folder shares.
 
 # Runs once before the tests. Programs in ${dir.bin} are first on PATH.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../.schemas/seatrial-test.json
 tests:
   - name: a command gets its input
     steps:
