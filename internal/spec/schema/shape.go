@@ -11,6 +11,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Shape is a schema, in the part of draft 7 that editors understand.
@@ -25,6 +26,7 @@ type Shape struct {
 	Pattern  string   `json:"pattern,omitzero"`
 	Mismatch string   `json:"patternErrorMessage,omitzero"`
 	Enum     []string `json:"enum,omitzero"`
+	Examples []string `json:"examples,omitzero"`
 	AnyOf    []*Shape `json:"anyOf,omitzero"`
 
 	Items    *Shape   `json:"items,omitzero"`
@@ -63,7 +65,7 @@ func (s *Shape) JSON() []byte {
 		}
 		return errors.ErrUnsupported
 	})
-	text, _ := json.Marshal(&root, json.WithMarshalers(nothing), json.Deterministic(true), jsontext.WithIndent(" "))
+	text, _ := json.Marshal(&root, json.WithMarshalers(nothing), json.Deterministic(true))
 	return append(text, '\n')
 }
 
@@ -113,7 +115,7 @@ func boolean() *Shape {
 }
 
 func choice(values ...string) *Shape {
-	return &Shape{AnyOf: []*Shape{{Enum: values}, ofType("one of the choices", reference)}}
+	return &Shape{AnyOf: []*Shape{{Enum: values}, ofType("one of the choices", reference)}, Examples: values}
 }
 
 func listOf(item *Shape) *Shape {
@@ -140,18 +142,18 @@ func object(groups ...keys) *Shape {
 }
 
 func (s *Shape) needs(required ...string) *Shape {
-	s.Required = required
+	s.Required, s.Title = required, strings.Join(required, " and ") // which labels the snippet that an editor offers
 	return s
 }
 
 // Branches are chosen by conditions, as an editor explains a failed anyOf badly.
 
 func (s *Shape) orList(item *Shape) *Shape {
-	return &Shape{If: &Shape{Type: []string{"array"}}, Then: &Shape{Items: item}, Else: s}
+	return &Shape{If: &Shape{Type: []string{"array"}}, Then: &Shape{Items: item}, Else: s, Examples: s.Examples}
 }
 
 func (s *Shape) orMapping(mapping *Shape) *Shape {
-	return &Shape{If: &Shape{Type: []string{"object"}}, Then: mapping, Else: s}
+	return &Shape{If: &Shape{Type: []string{"object"}}, Then: mapping, Else: s, Examples: s.Examples}
 }
 
 func oneOrMore(item *Shape) *Shape { return item.orList(item) }
