@@ -101,7 +101,7 @@ func LeaseFrom(t TB, path string) *Env {
 			t.Errorf("seatrial: a service died: %v", death)
 		}
 		if misses := e.Misses(); misses != nil {
-			t.Errorf("seatrial: %v", event.Problems(event.Clean(misses)))
+			t.Errorf("seatrial: %v", event.Clean(misses))
 		}
 		for _, s := range e.Services {
 			if t.Failed() && len(s.Log()) > 0 {

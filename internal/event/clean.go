@@ -12,7 +12,7 @@ import (
 //
 // It visits every string, so that no new field is forgotten. Those tagged clean:"no"
 // hold only names of the project's files and tests, and must still lead to them.
-func Clean[T Event | []Problem](value T) T {
+func Clean[T Event | ~[]Problem](value T) T {
 	clean(reflect.ValueOf(&value).Elem(), secret.Known())
 	return value
 }

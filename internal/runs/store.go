@@ -153,7 +153,7 @@ func (s Store) Replay(visit func(run int, e event.Event)) error {
 func (s Store) Events(number int, visit event.Sink) error {
 	file, err := os.Open(filepath.Join(s.runDir(number), eventsFile))
 	if err != nil {
-		return nil //nolint:nilerr // another run has just removed it
+		return nil // another run has just removed it
 	}
 	defer file.Close()
 	// One that was killed, or is still running, may end in the middle of a line.

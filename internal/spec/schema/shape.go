@@ -111,7 +111,7 @@ func duration() *Shape {
 	return named("duration", ofType("a time with its unit, such as 500ms", reference+`|\d *[a-zµμ]+$`))
 }
 func boolean() *Shape {
-	return named("boolean", ofType("true or false", reference+`|^([Tt]rue|[Ff]alse|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|YES|NO|ON|OFF)$`, "boolean"))
+	return named("boolean", ofType("true or false", reference+`|^(true|false|yes|no|on|off|Yes|No|On|Off|YES|NO|ON|OFF)$`, "boolean"))
 }
 
 func choice(values ...string) *Shape {
@@ -142,7 +142,7 @@ func object(groups ...keys) *Shape {
 }
 
 func (s *Shape) needs(required ...string) *Shape {
-	s.Required, s.Title = required, strings.Join(required, " and ") // which labels the snippet that an editor offers
+	s.Required, s.Title = required, "with "+strings.Join(required, " and ") // an editor labels its snippet so
 	return s
 }
 
