@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -47,17 +48,22 @@ func (e Export) Capture(ctx context.Context, open Opener, dir string) (Summary, 
 		return Summary{}, err
 	}
 	var sources []feed.Topic
-	seen := map[*feed.Topic]bool{}
 	err = e.each(ctx, open, func(s *feed.Stream, m *feed.Message) error {
-		from := s.Topic()
-		if !seen[from] {
-			sources, seen[from] = append(sources, *from), true
+		if sources == nil {
+			sources = s.Topics()
 		}
 		if names, fields := s.Message().Row(); names != nil {
 			m.Value = feed.AppendRow(nil, names, e.row(s, m.Time, names, fields))
 		}
-		return cmp.Or(w.Declare(feed.CaptureHeader{Topic: m.Topic, Unframed: from.Unframed, Output: from.Output}), w.Write(m))
+		return cmp.Or(declare(w, s.Topic(), m), w.Write(m))
 	})
+	for _, source := range sources { // for those that were silent
+		m := &feed.Message{Topic: source.Name}
+		if e.Masker != nil {
+			err = cmp.Or(err, e.Masker.Apply(m))
+		}
+		err = cmp.Or(err, declare(w, &source, m))
+	}
 	// A copy lacks what its source did, and says so in the same way.
 	summary, whole := Summary{Topics: w.Topics()}, true
 	for _, source := range slices.DeleteFunc(sources, func(t feed.Topic) bool { return !t.Capture }) {
@@ -68,6 +74,10 @@ func (e Export) Capture(ctx context.Context, open Opener, dir string) (Summary, 
 		return summary, cmp.Or(err, w.Flush())
 	}
 	return summary, w.Close(summary.Dropped)
+}
+
+func declare(w *feed.CaptureWriter, source *feed.Topic, m *feed.Message) error {
+	return w.Declare(feed.CaptureHeader{Topic: m.Topic, Unframed: source.Unframed, Output: source.Output})
 }
 
 // each writes nothing until every rule of the mask is known to find something.
@@ -89,7 +99,8 @@ func (e Export) pass(ctx context.Context, open Opener, write func(*feed.Stream, 
 	}
 	defer s.Close()
 	var origin feed.Time
-	for n := 0; s.Next() && ctx.Err() == nil; n++ {
+	n := 0
+	for ; s.Next() && ctx.Err() == nil; n++ {
 		m := *s.Message()
 		if n == 0 {
 			origin = m.Time
@@ -105,7 +116,10 @@ func (e Export) pass(ctx context.Context, open Opener, write func(*feed.Stream, 
 			return err
 		}
 	}
-	return cmp.Or(s.Err(), context.Cause(ctx))
+	if err = cmp.Or(s.Err(), context.Cause(ctx)); err == nil && n == 0 {
+		err = errors.New("there is no record to write")
+	}
+	return err
 }
 
 func (e Export) rewrite(s *feed.Stream, m *feed.Message) error {
@@ -113,7 +127,7 @@ func (e Export) rewrite(s *feed.Stream, m *feed.Message) error {
 		return nil
 	}
 	if names, fields := m.Row(); names != nil {
-		m.Value = joinRow(e.row(s, m.Time, names, fields), s.Separator())
+		m.Value = record.Join(e.row(s, m.Time, names, fields), s.Separator())
 		return nil
 	}
 	if name := s.Topic().Time; e.Speed != 0 && name != feed.TimeField {
@@ -140,18 +154,4 @@ func (e Export) row(s *feed.Stream, at feed.Time, names []string, fields []recor
 		e.Masker.Row(s.Topic().Name, names, fields)
 	}
 	return fields
-}
-
-func joinRow(fields []record.Field, separator byte) (line []byte) {
-	for i, field := range fields {
-		if i > 0 {
-			line = append(line, separator)
-		}
-		if field.Quoted {
-			line = append(append(append(line, '"'), bytes.ReplaceAll(field.Text, []byte(`"`), []byte(`""`))...), '"')
-		} else {
-			line = append(line, field.Text...)
-		}
-	}
-	return line
 }

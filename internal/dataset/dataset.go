@@ -114,7 +114,7 @@ func (s *Set) reading() string {
 
 // Key changes whenever the set's typed rows do.
 func (s *Set) Key(store *cache.Cache) (string, error) {
-	const recipe = "1"
+	const recipe = "2"
 	if s.Made() {
 		return cache.Key(recipe, s.Path, s.reading()), nil
 	}

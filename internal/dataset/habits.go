@@ -25,7 +25,7 @@ func habitsOf(records *table.Records) (h Habits) {
 			if unquoted = unquoted || cell.Kind != table.Quoted; !mayBeNumber(text) && !strings.Contains(text, ":") || table.IsPlainTime(text) {
 				continue
 			}
-			plain := table.IsNumber(text)
+			plain := table.IsNumber(text) || strings.Trim(text, "+-0123456789") == "" // a code such as 007 has no mark
 			comma, point := groupedPattern[Comma].MatchString(text), plain || groupedPattern[Point].MatchString(text)
 			onlyComma, onlyPoint, grouped, numbers = onlyComma || comma && !point, onlyPoint || point && !comma, grouped || point && !comma && !plain, numbers || plain
 			if !comma && !point {

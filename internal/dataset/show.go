@@ -80,7 +80,9 @@ func (s *Set) Write(ctx context.Context, store *cache.Cache, w io.Writer, format
 	if err != nil {
 		return err
 	}
-	if err := table.Write(ctx, w, t.Rows(), format); err != nil {
+	if err := t.Doubts(func(string) bool { return true }); err != nil {
+		return err
+	} else if err := table.Write(ctx, w, t.Rows(), format); err != nil {
 		return err
 	}
 	var text []byte

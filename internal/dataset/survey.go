@@ -43,6 +43,8 @@ type evidence struct {
 
 var decoratedPattern = regexp.MustCompile(`^\(?[-+−]?\p{Sc}? ?[-+−]?(\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+|\d+)([.,]\d+)?[ \x{a0}]?[%\p{Sc}]?\)?-?$`)
 
+var totalPattern = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum):?$`)
+
 func (e *evidence) add(s *Set, cell table.Cell, line int) {
 	text := strings.TrimSpace(cell.Text)
 	if s.isNull(cell) || missing(text) {
@@ -83,6 +85,10 @@ func (e *evidence) conclude(c *Column) {
 		c.Doubt, c.DoubtLine = fmt.Sprintf(format, args...), line
 	}
 	const orElse = "; correct it, list it under the data's nulls, or give the data types: {%s: text}"
+	odd := &e.numbers
+	if e.times.most() {
+		odd = &e.times
+	}
 	switch c.Type = Text; {
 	case e.codes && e.decorated.most():
 	case e.numbers.all() && e.fractions:
@@ -101,6 +107,9 @@ func (e *evidence) conclude(c *Column) {
 		c.Type = JSON
 	case e.decorated.all() && !strings.ContainsAny(e.numbers.text, "$€£¥%()−") && !strings.HasSuffix(e.numbers.text, "-"):
 		doubt(e.numbers.line, "%q in the column %s may be a number with separators; give the data decimal: %s or decimal: %s, or types: {%[2]s: text}", e.numbers.text, c.Name, Comma, Point)
+	case odd.most() && totalPattern.MatchString(odd.text):
+		c.OfTheRow = true
+		doubt(odd.line, "this looks like a row of totals, which would be counted with the others; remove it, or give the data types: {%s: text}", c.Name)
 	case e.decorated.most():
 		doubt(e.numbers.line, "%q is not a plain number, in the column %s of numbers"+orElse, e.numbers.text, c.Name, c.Name)
 	case e.times.most():

@@ -33,6 +33,7 @@ type Column struct {
 	// Why a column of text may be meant to have another type.
 	Doubt     string
 	DoubtLine int
+	OfTheRow  bool // so it matters whichever columns are read
 }
 
 // Typed is a set whose types are known.
@@ -188,7 +189,7 @@ func (t *Typed) readAdded() (err error) {
 // Doubts returns the first doubt about a column that matters.
 func (t *Typed) Doubts(matters func(column string) bool) error {
 	for _, column := range t.Columns {
-		if column.Doubt != "" && matters(column.Name) {
+		if column.Doubt != "" && (column.OfTheRow || matters(column.Name)) {
 			return t.shared.place(column.DoubtLine).Errorf("%s", column.Doubt)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/stored"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // CaptureFormat is the version of the files that a capture is made of. Each is
@@ -78,7 +79,7 @@ func appendBytes(out, value []byte) []byte {
 	case value == nil:
 		return append(out, "null"...)
 	case utf8.Valid(value):
-		return gjson.AppendJSONString(out, borrow(value))
+		return gjson.AppendJSONString(out, table.Borrow(value))
 	}
 	return append(base64.StdEncoding.AppendEncode(append(out, `{"base64":"`...), value), `"}`...)
 }
@@ -99,7 +100,7 @@ func (r *reader) decodeCaptured() bool {
 	line, m := r.Raw(), &r.message
 	m.Key, m.Headers, m.Value = nil, m.Headers[:0], nil
 	stamp, valued, whole := "", false, true
-	for member := (members{text: borrow(line)}); member.next(); {
+	for member := (members{text: table.Borrow(line)}); member.next(); {
 		ok := true
 		switch member.name {
 		case "time":
@@ -150,7 +151,7 @@ func (m *Message) readHeaders(list gjson.Result) bool {
 // AsCapture returns the topic as a file of a capture, if that is what its file is.
 func AsCapture(topic Topic) (Topic, error) {
 	if topic.Format == record.JSONL {
-		if header, err := readCaptureHeader(topic.Path); header.Format != 0 {
+		if header, err := readCaptureHeader(topic.Path); header.Format != 0 || errors.Is(err, errDamagedHeader) {
 			return header.apply(topic), err
 		}
 	}
@@ -163,7 +164,10 @@ func (h CaptureHeader) apply(topic Topic) Topic {
 	return topic
 }
 
-var errCutInHeader = errors.New("this file was cut off before its first record")
+var (
+	errCutInHeader   = errors.New("this file was cut off before its first record")
+	errDamagedHeader = errors.New("the first line of this capture is damaged")
+)
 
 func readCaptureHeader(path string) (header CaptureHeader, err error) {
 	file, err := record.Open(path)
@@ -179,6 +183,8 @@ func readCaptureHeader(path string) (header CaptureHeader, err error) {
 		return header, nil
 	case err == io.EOF && (strings.HasPrefix(line, captureMark) || strings.HasPrefix(captureMark, line)):
 		return header, errCutInHeader
+	case strings.HasPrefix(line, captureMark):
+		return header, diag.At(path, 1).Errorf("%w", errDamagedHeader)
 	}
 	return header, diag.At(path, 1).Errorf("this is not the first line of a capture")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // The names of the parts of a message that are not fields of its value.
@@ -72,9 +73,9 @@ func (f Field) find(m *Message) gjson.Result {
 		return gjson.Result{}
 	}
 	// A dotted name is a path, unless the record has it as a key.
-	value := gjson.Get(borrow(m.Value), f.path)
+	value := gjson.Get(table.Borrow(m.Value), f.path)
 	if f.key != f.path && !value.Exists() {
-		return gjson.Get(borrow(m.Value), f.key)
+		return gjson.Get(table.Borrow(m.Value), f.key)
 	}
 	return value
 }
@@ -102,7 +103,7 @@ func textOf(text []byte, given bool) gjson.Result {
 	if !given {
 		return gjson.Result{Raw: "null"}
 	}
-	return gjson.Result{Type: gjson.String, Str: borrow(text)}
+	return gjson.Result{Type: gjson.String, Str: table.Borrow(text)}
 }
 
 // Text returns a value without its quotes. Null is empty, and a number keeps its digits.

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // Message is one record on its way to or from a system. A nil key or value is null, which is not empty.
@@ -124,7 +125,7 @@ func AppendRow(out []byte, names []string, fields []record.Field) []byte {
 		if out = append(out, ':'); len(field.Text) == 0 && !field.Quoted {
 			out = append(out, "null"...)
 		} else {
-			out = gjson.AppendJSONString(out, borrow(field.Text))
+			out = gjson.AppendJSONString(out, table.Borrow(field.Text))
 		}
 	}
 	return append(out, '}')
@@ -149,7 +150,7 @@ func (a *arena) copyMessage(m *Message) Message {
 		own.Headers = make([]Header, len(m.Headers))
 	}
 	for i, h := range m.Headers {
-		own.Headers[i] = Header{borrow(a.copy([]byte(h.Name))), a.copy(h.Value)}
+		own.Headers[i] = Header{table.Borrow(a.copy([]byte(h.Name))), a.copy(h.Value)}
 	}
 	return own
 }

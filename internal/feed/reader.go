@@ -7,12 +7,12 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // field is a field that a slice needs, and the place that asks for it.
@@ -118,10 +118,10 @@ func (r *reader) next() bool {
 func (r *reader) value(index int) string {
 	f := &r.fields[index]
 	if r.topic.Format != record.JSONL {
-		return borrow(bytes.TrimSpace(r.Field(f.column)))
+		return table.Borrow(bytes.TrimSpace(r.Field(f.column)))
 	}
 	if !r.topic.Capture && f.path.key == f.name && f.path.path == f.name {
-		if text, found := plainMember(borrow(r.message.Value), f.name); found {
+		if text, found := plainMember(table.Borrow(r.message.Value), f.name); found {
 			f.seen = true
 			return strings.TrimSpace(text)
 		}
@@ -130,9 +130,6 @@ func (r *reader) value(index int) string {
 	f.seen = f.seen || value.Exists()
 	return strings.TrimSpace(Text(value))
 }
-
-// borrow views bytes as a string. Copying them would double the time of a pass.
-func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // time returns the time of the current record. If it has none, the reader stops.
 func (r *reader) time(index int) Time {

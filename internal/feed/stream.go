@@ -113,6 +113,14 @@ func (s *Stream) Next() bool {
 // Message returns the current message, which is valid until the next.
 func (s *Stream) Message() *Message { return &s.live[0].message }
 
+// Topics returns them all, with those that have no message.
+func (s *Stream) Topics() (topics []Topic) {
+	for _, h := range s.all {
+		topics = append(topics, h.topic)
+	}
+	return topics
+}
+
 // Topic returns the topic of the current message.
 func (s *Stream) Topic() *Topic { return &s.live[0].topic }
 

@@ -49,7 +49,7 @@ var changingPattern = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday|ag
 
 // Answer returns the result of the query. The caller must close it.
 func (q Query) Answer(ctx context.Context, store *cache.Cache) (*table.Spool, error) {
-	const recipe = "1"
+	const recipe = "2"
 	parts := []string{recipe, q.SQL, fmt.Sprintf("%#v", q.Cells)}
 	for _, set := range q.Sets {
 		key, err := set.Key(store)
@@ -79,10 +79,8 @@ func (q Query) Answer(ctx context.Context, store *cache.Cache) (*table.Spool, er
 	return result, nil
 }
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
 var (
-	sqliteTypes   = map[dataset.Type]string{dataset.Decimal: "real", dataset.JSON: "json text"}
+	sqliteTypes   = map[dataset.Type]string{dataset.Decimal: "real", dataset.JSON: "json text", dataset.Timestamp: "timestamp collate " + sqlite.ByTime}
 	postgresTypes = map[dataset.Type]string{dataset.Integer: "bigint", dataset.Decimal: "numeric", dataset.Timestamp: "timestamptz", dataset.JSON: "jsonb"}
 )
 
@@ -90,7 +88,7 @@ var (
 func create(ctx context.Context, s service.Session, name string, set *dataset.Typed, types map[dataset.Type]string, sources ...table.Source) error {
 	columns := make([]string, len(set.Columns))
 	for i, column := range set.Columns {
-		columns[i] = quote(column.Name) + " " + cmp.Or(types[column.Type], string(column.Type))
+		columns[i] = table.QuoteName(column.Name) + " " + cmp.Or(types[column.Type], string(column.Type))
 	}
 	err := exec(ctx, s, "create table "+name+" ("+strings.Join(columns, ", ")+")")
 	for _, rows := range sources {
@@ -144,7 +142,7 @@ func (q Query) askEmbedded(ctx context.Context, store *cache.Cache, result *tabl
 		if err != nil {
 			return false, err
 		}
-		if name := quote(set.Table); i >= MaxSets {
+		if name := table.QuoteName(set.Table); i >= MaxSets {
 			err = create(ctx, s, name, typed, sqliteTypes, typed.Rows(), typed.Extra)
 		} else {
 			err = attach(ctx, store, s, name, typed)
@@ -162,7 +160,7 @@ func attach(ctx context.Context, store *cache.Cache, s service.Session, name str
 	if err != nil {
 		return err
 	}
-	uri, file, added := url.URL{Scheme: "file", Path: path, RawQuery: "immutable=1"}, quote(set.Table+" file"), quote(set.Table+" added")
+	uri, file, added := url.URL{Scheme: "file", Path: path, RawQuery: "immutable=1"}, table.QuoteName(set.Table+" file"), table.QuoteName(set.Table+" added")
 	view := "create temp view " + name + " as select * from " + file + ".shared"
 	if set.Added != nil {
 		view, err = view+" union all select * from "+added, create(ctx, s, added, set, sqliteTypes, set.Extra)
@@ -193,7 +191,7 @@ func (q Query) askService(ctx context.Context, store *cache.Cache, result *table
 		if err != nil {
 			return false, err
 		}
-		name := schema + quote(set.Table)
+		name := schema + table.QuoteName(set.Table)
 		if err := cmp.Or(create(ctx, s, name, typed, types, typed.Rows(), typed.Extra), exec(ctx, s, "analyze "+name)); err != nil {
 			return false, fmt.Errorf("load %s: %w", set.Table, err)
 		}

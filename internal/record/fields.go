@@ -6,6 +6,29 @@ import (
 	"math/bits"
 )
 
+// Split returns the fields of one line. If a quote is left open, quotes are only text.
+func Split(line []byte, separator byte) []Field {
+	if fields, size := splitFields(nil, line, separator, true); size > 0 {
+		return fields
+	}
+	return splitPlain(nil, line, separator)
+}
+
+// Join is the reverse of [Split].
+func Join(fields []Field, separator byte) (line []byte) {
+	for i, field := range fields {
+		if i > 0 {
+			line = append(line, separator)
+		}
+		if field.Quoted {
+			line = append(append(append(line, '"'), bytes.ReplaceAll(field.Text, []byte(`"`), []byte(`""`))...), '"')
+		} else {
+			line = append(line, field.Text...)
+		}
+	}
+	return line
+}
+
 // splitFields appends the fields of the first record in data, and returns the
 // record's size. The size is 0 if data ends before the record does.
 func splitFields(fields []Field, data []byte, separator byte, atEOF bool) ([]Field, int) {

@@ -48,15 +48,13 @@ func NewTables(ctx context.Context, db Database) *Tables {
 	return &Tables{ctx: ctx, db: db, tables: map[string]*destination{}}
 }
 
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
 func (t *Tables) destination(name string) (d *destination, err error) {
 	if d = t.tables[name]; d != nil {
 		return d, nil
 	}
 	schema, rest, qualified := strings.Cut(name, ".")
-	if d = (&destination{name: quoteName(name), indexes: map[string]int{}}); qualified {
-		d.name = quoteName(schema) + "." + quoteName(rest)
+	if d = (&destination{name: table.QuoteName(name), indexes: map[string]int{}}); qualified {
+		d.name = table.QuoteName(schema) + "." + table.QuoteName(rest)
 	}
 	if d.Table, err = t.db.Query(t.ctx, "select * from "+d.name+" limit 0", nil); err == nil {
 		t.tables[name] = d
@@ -114,7 +112,7 @@ func (t *Tables) Flush() error {
 	}
 	names := make([]string, len(t.columns))
 	for i, column := range t.columns {
-		names[i] = quoteName(t.into.Columns[column].Name)
+		names[i] = table.QuoteName(t.into.Columns[column].Name)
 	}
 	sql := []byte("insert into " + t.into.name + " (" + strings.Join(names, ",") + ") values (")
 	for i := range t.args {

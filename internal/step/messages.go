@@ -86,7 +86,7 @@ func (t *Trial) messages(ctx context.Context, read *spec.Messages) bool {
 
 // namedColumns returns the columns that a check names.
 func (t *Trial) namedColumns(check *spec.TableCheck) []string {
-	names := slices.Concat(check.Options.Columns, check.Rows(t.Env.Resolve).Names())
+	names := slices.Concat(check.Options.Columns, check.Options.Key, check.Options.OrderedBy, check.Rows(t.Env.Resolve).Names())
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 

@@ -4,20 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"hash/maphash"
-	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/seatrial/seatrial/internal/feed"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/table"
+	"github.com/seatrial/seatrial/internal/tap/message"
 )
 
 // spool holds the results of one output in one run, on disk. Their times are offsets into the feed.
@@ -71,35 +69,18 @@ func decode(source *spec.Source, m *feed.Message) (_ *feed.Message, bare bool) {
 	if source.Format != record.CSV && source.Format != record.TSV {
 		return &own, false
 	}
-	own.Value = feed.AppendRow(nil, source.Columns, splitLine(own.Value, source.Format.Separator()))
+	own.Value = feed.AppendRow(nil, source.Columns, record.Split(own.Value, source.Format.Separator()))
 	return &own, true
 }
 
+// bodyOf leaves a body as it is if it cannot be decompressed.
 func bodyOf(response *feed.Message) []byte {
-	if encoding, _ := response.Header("Content-Encoding"); string(encoding) == "gzip" {
-		if packed, err := gzip.NewReader(bytes.NewReader(response.Value)); err == nil {
-			if body, err := io.ReadAll(io.LimitReader(packed, record.MaxSize)); err == nil {
-				return body
-			}
+	if name, encoded := response.Header("Content-Encoding"); encoded {
+		if body, err := message.Decompress(message.Encoding(http.Header{"Content-Encoding": {string(name)}}), string(response.Value)); err == nil {
+			return []byte(body)
 		}
 	}
 	return response.Value
-}
-
-func splitLine(line []byte, separator byte) (fields []record.Field) {
-	if bytes.IndexByte(line, '"') >= 0 {
-		reader := csv.NewReader(bytes.NewReader(line))
-		reader.Comma, reader.LazyQuotes = rune(separator), true
-		texts, _ := reader.Read()
-		for _, text := range texts {
-			fields = append(fields, record.Field{Text: []byte(text)})
-		}
-		return fields
-	}
-	for text := range bytes.SplitSeq(line, []byte{separator}) {
-		fields = append(fields, record.Field{Text: text})
-	}
-	return fields
 }
 
 var seed = maphash.MakeSeed()

@@ -14,7 +14,10 @@
 // disk if need be.
 package table
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Type says how the cells of a column are read.
 type Type uint8
@@ -146,3 +149,6 @@ func pickCells(row []Cell, indexes []int) []Cell {
 	}
 	return cells
 }
+
+// QuoteName writes the name of a table or a column in SQL.
+func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

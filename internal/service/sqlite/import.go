@@ -15,7 +15,10 @@ import (
 // Open opens a database that is no service: a file, which it creates, or ":memory:".
 func Open(path string) (service.Session, error) {
 	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE|sqlite3.OPEN_URI)
-	return &session{conn}, err
+	if err != nil {
+		return nil, err
+	}
+	return &session{conn}, conn.CreateCollation(ByTime, compareTimes)
 }
 
 // Insert binds many rows to each statement, as running one costs more than a row does.

@@ -36,7 +36,7 @@ func (db *database) connect() (*session, error) {
 	}
 	// SQLite itself leaves foreign keys unchecked, and scripts rely on that; this build of it does not.
 	_, keysErr := conn.Config(sqlite3.DBCONFIG_ENABLE_FKEY, false)
-	if err := errors.Join(keysErr, conn.BusyTimeout(5*time.Second), fts5.Register(conn), rtree.Register(conn)); err != nil {
+	if err := errors.Join(keysErr, conn.BusyTimeout(5*time.Second), fts5.Register(conn), rtree.Register(conn), conn.CreateCollation(ByTime, compareTimes)); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
