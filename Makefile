@@ -34,7 +34,8 @@ cross:
 	GOOS=linux GOARCH=arm64 go build ./cmd/... ./seatrialtest
 	GOOS=darwin GOARCH=arm64 go build ./cmd/... ./seatrialtest
 
-bench: packages $(TOOLS)/gitea
+bench: $(TOOLS)/gitea
+	@scripts/install-packages bench
 	cd bench && PATH="$$PATH:$(TOOLS)/gitea/bin" go run .
 
 $(TOOLS)/gitea:
