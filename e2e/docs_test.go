@@ -15,7 +15,10 @@ import (
 	"github.com/seatrial/seatrial/internal/spec"
 )
 
-var fenced = regexp.MustCompile("(?ms)^ *```(\\w*) ?([^\n]*)\n(.*?)^ *```$")
+var (
+	fenced   = regexp.MustCompile("(?ms)^ *```(\\w*) ?([^\n]*)\n(.*?)^ *```$")
+	hasSteps = regexp.MustCompile(`(?m)^(steps|tests):`)
+)
 
 // The convention is in docs/architecture.md.
 func TestTheManualsExamples(t *testing.T) {
@@ -75,7 +78,11 @@ func checkFragment(t *testing.T, block string, foreign bool) error {
 	if top.Kind == yaml.SequenceNode {
 		return unknownKeys(t, "", "steps:\n"+block)
 	}
-	asProject, asTest := unknownKeys(t, block, step), unknownKeys(t, "", block)
+	test := block
+	if !hasSteps.MatchString(block) {
+		test += "\n" + step
+	}
+	asProject, asTest := unknownKeys(t, block, step), unknownKeys(t, "", test)
 	refusesFirst := func(err error) bool {
 		return err != nil && strings.Contains(err.Error(), `unknown key "`+top.Content[0].Value+`"`)
 	}

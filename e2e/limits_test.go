@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -21,12 +25,57 @@ tests:
 `)
 	cmd := seatrial(dir, "test", "-j", "1")
 	contains(t, exits(t, 1, cmd), "yes printed more than 64 MB", "the command printed more than 64 MB", "\n1 passed, 2 failed\n")
+	tookAtMost(t, 400, cmd)
+}
+
+func tookAtMost(t *testing.T, mebibytes int64, cmd *exec.Cmd) {
+	t.Helper()
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "linux" {
 		peak *= 1024
 	}
-	if peak > 400<<20 {
-		t.Errorf("the run took %d MiB", peak>>20)
+	if peak > mebibytes<<20 {
+		t.Errorf("%v took %d MiB", cmd.Args, peak>>20)
+	}
+}
+
+func TestPastALimitTheRefusalTakesBoundedMemory(t *testing.T) {
+	t.Parallel()
+	// Each level has nine of the one before.
+	levels := func(level, item string) (text string) {
+		for i := 1; i <= 12; i++ {
+			text += fmt.Sprintf("  "+level+"\n", i, strings.Repeat(fmt.Sprintf(item, i-1), 9))
+		}
+		return text
+	}
+	const post, tooMuch = "steps: [{http: 'POST http://a.example', json: *a12}]", "expand to too much"
+	var endless bytes.Buffer // 4 GiB once decompressed
+	zipped := gzip.NewWriter(&endless)
+	_, _ = zipped.Write(bytes.Repeat([]byte("a"), 4<<20))
+	must(t, zipped.Close())
+	dir := project(t, "-- deep.recording --\nformat: 1\n---\nrequest: "+strings.Repeat("[", 1<<20))
+	for _, name := range []string{"endless.csv.gz", "endless.sql.gz"} {
+		must(t, os.WriteFile(filepath.Join(dir, name), bytes.Repeat(endless.Bytes(), 1024), 0o644))
+	}
+	for _, c := range []struct {
+		test, refusal string
+		code          int
+	}{
+		{"vars:\n  a0: &a0 a\n" + levels("a%d: &a%[1]d [%s]", "*a%d,") + post, tooMuch, 2},
+		{"vars:\n  a0: &a0 " + strings.Repeat("a", 1<<18) + "\n" + levels("a%d: &a%[1]d [%s]", "*a%d,") + post, tooMuch, 2},
+		{"vars:\n  a0: a\n" + levels("a%d: '%s'", "${vars.a%d}") + "steps: [{run: ['${vars.a12}']}]", tooMuch, 2},
+		{"flows:\n  a0: [{run: [a]}]\n" + levels("a%d: [%s]", "{use: a%d},") + "steps: [{use: a12}]", tooMuch, 2},
+		{"steps: " + strings.Repeat("[", 1<<20), "max depth", 2},
+		{"services: {a: {recording: {file: deep.recording}}}\nsteps: [{run: [a]}]", "max depth", 2},
+		{"services: {a: {stub: /dev/zero}}\nsteps: [{run: [a]}]", "larger than the limit of 64 MiB", 2},
+		{"data: {a: endless.csv.gz}\nsteps: [{run: [cat], stdin: {data: a, where: {a: 1}}}]", "longer than the limit of 16 MiB", 2},
+		{"services: {db: {postgres: {init: endless.sql.gz}}}\nsteps: [{sql: select 1}]", "longer than the limit of 256 MiB", 3},
+		{"services: {db: {sqlite: {init: endless.sql.gz}}}\nsteps: [{sql: select 1}]", "larger than the limit of 256 MiB", 3},
+	} {
+		must(t, os.WriteFile(filepath.Join(dir, "a.trial.yaml"), []byte(c.test), 0o644))
+		cmd := seatrial(dir, "test")
+		contains(t, exits(t, c.code, cmd), c.refusal)
+		tookAtMost(t, 700, cmd)
 	}
 }
 

@@ -187,7 +187,9 @@ func (l *loader) decode(path string, read func(*decoder, node)) bool {
 }
 
 func newDecoder(file *File) *decoder {
-	return &decoder{scope: newScope(""), budget: 2_000_000 + 50*len(file.source)}
+	d := &decoder{scope: newScope(""), budget: 2_000_000 + 50*len(file.source)}
+	d.ration(file)
+	return d
 }
 
 // ProjectDir returns the nearest folder, from dir up, that has a project file, and that file; or else dir and "".

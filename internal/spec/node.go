@@ -54,6 +54,7 @@ type decoder struct {
 	scope  *scope
 
 	budget    int      // nodes left to visit; aliases and variables can multiply them
+	floor     int      // how far the test being read may bring the budget down
 	expanding []string // the variables being filled in
 	depth     int
 	own       *Service // the service being read
@@ -82,12 +83,23 @@ func (d *decoder) want(n node, what string) { d.fail(n.pos(), "want %s, got %s",
 // spend charges for visiting a node, and reports whether that is still allowed.
 func (d *decoder) spend(n node, cost int) bool {
 	const maxDepth = 200
-	if d.budget >= 0 && (d.budget < cost || d.depth > maxDepth) {
+	if d.budget >= 0 && (d.budget-cost < d.floor || d.depth > maxDepth) {
 		d.fail(n.pos(), "aliases and variables here expand to too much, or without end")
 		d.budget = -1
 	}
 	d.budget -= cost
 	return d.budget >= 0
+}
+
+// ration keeps one test from using the budget that its file has for thousands, and the memory that goes with it.
+func (d *decoder) ration(files ...*File) {
+	share := 500_000
+	for _, file := range files {
+		if file != nil {
+			share += 2 * len(file.source)
+		}
+	}
+	d.floor = max(d.budget-share, 0)
 }
 
 // child returns an element of a list or a mapping, past any alias.

@@ -76,7 +76,7 @@ func (d *decoder) stubFile(n node) (root node) {
 	}
 	file, err := readFile(path)
 	if err == nil {
-		d.budget += 50 * len(file.source)
+		d.budget, d.floor = d.budget+50*len(file.source), d.floor+48*len(file.source)
 		root, err = file.parse()
 	}
 	if err != nil {

@@ -66,6 +66,7 @@ func baseName(path string) string {
 
 func (d *decoder) test(test Test, m mapping) *Test {
 	test.Pos = m.pos()
+	d.ration(test.File, test.Project.File)
 	d.scope = d.extend(d.scope, m)
 	d.labels(&test, m)
 	d.system(&test)

@@ -81,7 +81,9 @@ func (d *decoder) text(n node) Text {
 		d.want(n, "text")
 		return nil
 	}
-	if !strings.Contains(n.Value, "${") {
+	if cost := len(n.Value) / 64; cost > 0 && !d.spend(n, cost) {
+		return nil
+	} else if !strings.Contains(n.Value, "${") {
 		return Text{{text: n.Value}}
 	}
 	for _, m := range nearRefPattern.FindAllStringSubmatch(refPattern.ReplaceAllString(n.Value, ""), -1) {

@@ -72,9 +72,12 @@ func (db *database) load(ctx context.Context, path string) error {
 		return err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(file)
+	const maxScript = 256 << 20
+	text, err := io.ReadAll(io.LimitReader(file, maxScript+1))
 	if err != nil {
 		return diag.At(path, 1).After(string(text)).Errorf("%w", err)
+	} else if len(text) > maxScript {
+		return diag.At(path, 1).Errorf("this script is larger than the limit of %d MiB; split it, or load it with a command", maxScript>>20)
 	}
 	session, err := db.connect()
 	if err != nil {

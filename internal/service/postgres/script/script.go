@@ -71,9 +71,14 @@ func (s *Scanner) nextLine() bool {
 	s.line, s.at, s.from = s.line[:0], 0, 0
 	for s.err == nil {
 		part, err := s.lines.ReadSlice('\n')
-		if s.line = append(s.line, part...); s.started && len(s.text)+len(s.line) > maxSize || len(s.line) > maxSize {
+		size := len(s.line) + len(part)
+		if size > maxSize || s.started && len(s.text)+size > maxSize {
 			s.line, s.err, s.number = nil, errTooLong, s.number+1
-		} else if err != bufio.ErrBufferFull {
+			break
+		} else if size > cap(s.line) { // append would grow a long line in many small steps
+			s.line = append(make([]byte, 0, min(4*size, maxSize)), s.line...)
+		}
+		if s.line = append(s.line, part...); err != bufio.ErrBufferFull {
 			s.err = err
 			break
 		}
