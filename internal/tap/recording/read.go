@@ -20,6 +20,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/stored"
+	"github.com/seatrial/seatrial/internal/table"
 	"github.com/seatrial/seatrial/internal/tap/message"
 )
 
@@ -209,11 +210,9 @@ func (r *reader) document(n *yaml.Node) document {
 		d.end = r.bool(r.keys(n, "end").get("end"))
 	case k.get("recorded") != nil:
 		r.keys(n, "recorded", "test", "boot")
-		recorded, err := time.Parse(time.RFC3339, r.text(k.get("recorded")))
-		if err != nil {
-			if recorded, err = time.Parse(time.DateOnly, r.text(k.get("recorded"))); err != nil {
-				r.fail(k.get("recorded"), "want a time such as 2024-05-17T09:30:00Z")
-			}
+		recorded, ok := table.ParseTime(r.text(k.get("recorded")))
+		if !ok {
+			r.fail(k.get("recorded"), "want a time such as 2024-05-17T09:30:00Z")
 		}
 		d.section = &Section{Recorded: recorded, Test: r.text(k.get("test")), Boot: r.bool(k.get("boot"))}
 	case k.get("log") != nil || k.get("interactions") != nil:
