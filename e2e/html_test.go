@@ -35,6 +35,8 @@ tests:
   - {name: %[1]q, steps: [{run: [echo, %[1]q], expect: {stdout: ""}}]}
 -- hostile --
 only in the log: %[1]s
+-- faults.yaml --
+steps: [{http: "${api.url}/via/BACK/count", expect: {body: "1"}}]
 -- stress.yaml --
 steps: [{run: [cat], stdin: {data: in}}]
 stress:
@@ -88,6 +90,10 @@ func TestThePageInABrowser(t *testing.T) {
 
 	show(0, "stress", "stress.yaml", "--speed", "2,4")
 	b.sees(`[text(".plots figcaption"), seen(".plots :is(path.sent, path.waits)").filter((p) => p.getBBox().height > 0).length]`, "2x passed|4x passed,4")
+	show(1, "faults", "faults.yaml", "--kinds", "error,refuse", "--max-faults", "1")
+	b.sees(`[text(".finding > summary > span"), text(".search g.failed text"), seen(".search path.failed").length, seen(".problem").length]`, "back broken by error or refuse,back|1,1,0")
+	b.press("j", "Tab", "Tab", "Enter")
+	b.sees(`[text(".search g:not(.dim) text"), text(".finding figure pre")]`, "back|1,faults: [{to: back, kind: error}]")
 	show(0, "prune", "--run", "calls")
 	b.sees(`text("td.words")`, "db, back, api|")
 	protocols, err := filepath.Abs("../examples/protocols/broadcast")

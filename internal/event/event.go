@@ -114,6 +114,7 @@ type Problem struct {
 
 	Aborts bool `json:"aborts,omitempty"` // it is no fault of the program
 	Shared bool `json:"shared,omitempty"` // it is no fault of this one test
+	Found  bool `json:"found,omitempty"`  // it puts findings of the test's search into words
 }
 
 // Picture shows a problem.

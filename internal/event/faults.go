@@ -77,6 +77,27 @@ func (f Finding) How() string {
 	return strings.Join(kinds, "+")
 }
 
+// Weakness is the findings that differ only in their kind, and break the same check. The first stands for all.
+type Weakness struct {
+	Finding
+	Hows []string
+}
+
+// Weaknesses groups the findings, with the accepted ones last.
+func (s *Search) Weaknesses() []Weakness {
+	groups := map[bool][]Weakness{}
+	for _, f := range s.Findings {
+		if i := slices.IndexFunc(groups[f.Accepted], func(w Weakness) bool {
+			return f.Where() == w.Where() && f.Problem.Pos == w.Problem.Pos && f.Request == w.Request
+		}); i >= 0 {
+			groups[f.Accepted][i].Hows = append(groups[f.Accepted][i].Hows, f.How())
+		} else {
+			groups[f.Accepted] = append(groups[f.Accepted], Weakness{f, []string{f.How()}})
+		}
+	}
+	return append(groups[false], groups[true]...)
+}
+
 // Fault is one of a finding. With only To and Kind, it breaks every call to the service.
 type Fault struct {
 	To    string `json:"to"`

@@ -73,22 +73,15 @@ func byFaults(a, b event.Finding) int {
 	return cmp.Or(len(a.Faults)-len(b.Faults), cmp.Compare(a.Where(), b.Where()), cmp.Compare(a.How(), b.How()))
 }
 
-// describe makes one problem of the findings that differ only in their kind, and break the same check.
+// describe makes one problem of each weakness.
 func (s *subject) describe() {
 	var problems []event.Problem
-	for left := slices.DeleteFunc(slices.Clone(s.result.Findings), func(f event.Finding) bool { return f.Accepted }); len(left) > 0; {
-		first, hows := left[0], []string(nil)
-		left = slices.DeleteFunc(left, func(f event.Finding) bool {
-			alike := f.Where() == first.Where() && f.Problem.Pos == first.Problem.Pos && f.Request == first.Request
-			if alike {
-				hows = append(hows, f.How())
-			}
-			return alike
-		})
-		problem := first.Problem
-		problem.Title = fmt.Sprintf("with %s broken by %s, %s", first.Where(), diag.Either(hows), problem.Title)
-		problem.Detail = s.explain(first)
-		problems = append(problems, problem)
+	for _, w := range s.result.Weaknesses() {
+		if problem := w.Problem; !w.Accepted {
+			problem.Title = fmt.Sprintf("with %s broken by %s, %s", w.Where(), diag.Either(w.Hows), problem.Title)
+			problem.Detail, problem.Found = s.explain(w.Finding), true
+			problems = append(problems, problem)
+		}
 	}
 	s.Result.Problems = append(problems, s.Result.Problems...)
 }

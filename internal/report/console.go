@@ -205,16 +205,16 @@ func (c *Console) summary(s *event.Summary) {
 		c.print(c.palette.paint(yellow, "note") + ": " + oneLine(notice) + "\n")
 	}
 	for reason, n := range c.notRun {
-		c.print(fmt.Sprintf("%s not run to the end: %s\n", diag.Count(n, "test"), reason))
+		c.print(fmt.Sprintf("%s not run to the end: %s\n", diag.Count(n, "test"), oneLine(reason)))
 	}
 	if c.unsealed != "" {
-		c.print(c.palette.paint(yellow, "unsealed") + ": " + c.unsealed + ", so the tests could reach the network and the machine\n")
+		c.print(c.palette.paint(yellow, "unsealed") + ": " + oneLine(c.unsealed) + ", so the tests could reach the network and the machine\n")
 	}
 	if c.kept != nil {
-		c.print(c.palette.paint(yellow, "kept") + " from test to test: " + strings.Join(c.kept, ", ") + "\n")
+		c.print(c.palette.paint(yellow, "kept") + " from test to test: " + oneLine(strings.Join(c.kept, ", ")) + "\n")
 	}
 	if c.external != nil {
-		c.print(c.palette.paint(yellow, "not hermetic") + ": tests used the external " + strings.Join(c.external, ", ") + "\n")
+		c.print(c.palette.paint(yellow, "not hermetic") + ": tests used the external " + oneLine(strings.Join(c.external, ", ")) + "\n")
 	}
 	if s.Skipped == s.Total() {
 		c.print("every test was skipped, so nothing was checked\n")

@@ -36,7 +36,7 @@ func IsHTML(text []byte) bool {
 func (r *Run) HTML(w io.Writer) error {
 	t, err := template.New("page.html").Funcs(template.FuncMap{
 		"text": Printable, "line": oneLine, "name": nameOf, "duration": duration, "latency": latency, "speed": speed,
-		"count": diag.Count, "comma": humanize.Comma, "excerpt": excerptOf, "diff": diffLines, "image": image, "recorded": recordedText,
+		"count": diag.Count, "either": diag.Either, "comma": humanize.Comma, "excerpt": excerptOf, "diff": diffLines, "image": image, "recorded": recordedText,
 		"list": func(items []string) string { return oneLine(strings.Join(items, ", ")) },
 		"add":  func(a, b int) int { return a + b },
 		"rate": func(perSecond float64) string {
@@ -45,6 +45,7 @@ func (r *Run) HTML(w io.Writer) error {
 		"boot":    bootViewOf,
 		"stress":  stressViewOf,
 		"search":  searchViewOf,
+		"assumed": assumptions,
 		"traffic": traceViewOf,
 	}).ParseFS(templates, "html/*.html")
 	if err != nil {

@@ -102,16 +102,17 @@ func stressViewOf(s *event.Stress) stressView {
 type searchView struct {
 	*event.Search
 	Calls drawing
+	Weak  []event.Weakness
 }
 
 func searchViewOf(s *event.Search) searchView {
-	v := searchView{s, newDrawing("Each service points to those that it called")}
+	v := searchView{s, newDrawing("Each service points to those that it called; a dashed arrow is a call made only under faults"), s.Weaknesses()}
 	markOf := func(touches func(event.Fault) bool) (m mark) {
-		for i, finding := range s.Findings {
+		for i, finding := range v.Weak {
 			if !slices.ContainsFunc(finding.Faults, touches) {
 				continue
 			}
-			if m.Findings = strings.TrimSpace(m.Findings + " " + strconv.Itoa(i+1)); !finding.Accepted {
+			if m.Findings = strings.TrimPrefix(m.Findings+","+strconv.Itoa(i+1), ","); !finding.Accepted {
 				m.Class = "failed"
 			}
 			m.Class = cmp.Or(m.Class, "aborted")

@@ -35,7 +35,7 @@ type Edge struct {
 	back  bool
 }
 
-const margin, columnGap, rowGap = 12, 56, 14
+const margin, columnGap, rowGap = 12, 88, 14
 
 // LayOut places the nodes, and any others that the edges name.
 func LayOut(nodes []*Node, edges []*Edge) *Graph {

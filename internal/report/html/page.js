@@ -95,7 +95,7 @@ addEventListener("DOMContentLoaded", () => {
     const finding = event.target.closest(".finding");
     if (!finding) return;
     for (const part of all("[data-findings]", finding.closest(".search"))) {
-      part.classList.toggle("dim", !part.dataset.findings.split(" ").includes(finding.dataset.finding));
+      part.classList.toggle("dim", !part.dataset.findings.split(",").includes(finding.dataset.finding));
     }
   }
 
