@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,10 @@ func rootCommand() *cobra.Command {
 		root.Version = cmp.Or(version, info.Main.Version, "(devel)")
 	}
 	root.SetFlagErrorFunc(explainFlag)
+	// The library shows each switch with a value that nobody types.
+	const noise = "[=true|false]"
+	cobra.AddTemplateFunc("plain", strings.NewReplacer(noise, strings.Repeat(" ", len(noise))).Replace)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plain"))
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
