@@ -17,8 +17,8 @@ import (
 var secretPart = regexp.MustCompile(`(?i).{0,80}zq\d+.?zq.{0,20}`)
 
 var (
-	obeyed = regexp.MustCompile(`.{0,40}([\x00-\x08\x1b\x{202e}]|\nBcc:|\r[^\n])`)
-	fenced = regexp.MustCompile("(?s)\n``````text\n.*?\n``````\n")
+	obeyed       = regexp.MustCompile(`.{0,40}([\x00-\x08\x1b\x{202e}]|\nBcc:|\r[^\n])`)
+	quotedOutput = regexp.MustCompile("(?s)\n``````text\n.*?\n``````\n")
 )
 
 func secretOf(from, to int, separator string) (text string) {
@@ -136,7 +136,7 @@ func TestOutputsHoldOnlyTextAndNoSecret(t *testing.T) {
 			t.Errorf("%s holds %q", where, part)
 		}
 	}
-	if outside := fenced.ReplaceAllString(said["/out/summary.md"], ""); strings.Contains(outside, "<b>") || !strings.Contains(said["/out/summary.md"], "```\n") {
+	if outside := quotedOutput.ReplaceAllString(said["/out/summary.md"], ""); strings.Contains(outside, "<b>") || !strings.Contains(said["/out/summary.md"], "```\n") {
 		t.Errorf("Markdown would be obeyed in %s", outside)
 	}
 }
