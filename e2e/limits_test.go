@@ -79,6 +79,18 @@ func TestPastALimitTheRefusalTakesBoundedMemory(t *testing.T) {
 	}
 }
 
+func TestWhatWasPastedFromAPageIsNamed(t *testing.T) {
+	t.Parallel()
+	for test, cause := range map[string]string{
+		"```yaml\nsteps: [{run: [a]}]\n```":             "a.trial.yaml:1:1: this is a Markdown fence",
+		"name:\u00a0a\nsteps: [{run: [a]}]":             "a.trial.yaml:1:6: this is a no-break space",
+		"steps: [{run: [a]}]\nvars:\n  city:\u00a0Bern": "a.trial.yaml:3:8: this is a no-break space",
+	} {
+		contains(t, exits(t, 2, seatrial(project(t, "-- a.trial.yaml --\n"+test), "check")), cause)
+	}
+	exits(t, 0, seatrial(project(t, "-- a.trial.yaml --\nsteps:\n  - run: |\n      total:\u00a05"), "check"))
+}
+
 const withEverything = `
 -- seatrial.yaml --
 build: cp tool "${dir.bin}/" && chmod +x "${dir.bin}/tool"

@@ -124,6 +124,21 @@ func (f *File) decode(source string) (node, error) {
 	}
 }
 
+// pastedPattern finds what comes with text that is copied from a page, and cannot be seen or seems harmless.
+var pastedPattern = regexp.MustCompile("(?m)\\A```|^[ -]*(?:[\\w.$-]+:)?\u00a0")
+
+// pasted returns the likely cause of a file's faults, or nil.
+func (f *File) pasted() error {
+	at := pastedPattern.FindStringIndex(f.source)
+	switch {
+	case at == nil:
+		return nil
+	case f.source[at[0]] == '`':
+		return f.pos(1, 1).Errorf("this is a Markdown fence; remove it, and the one at the end")
+	}
+	return f.pos(1, 1).After(f.source[:at[1]-len("\u00a0")]).Errorf("this is a no-break space, which YAML takes for text; type a plain one")
+}
+
 func (f *File) syntaxError(err error) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {

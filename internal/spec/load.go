@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -173,14 +174,20 @@ func (l *loader) decode(path string, read func(*decoder, node)) bool {
 	file, err := readFile(path)
 	var root node
 	if err == nil {
-		root, err = file.parse()
+		if root, err = file.parse(); err != nil {
+			err = cmp.Or(file.pasted(), err)
+		}
 	}
 	if err != nil {
 		l.faults = append(l.faults, err)
 		return false
 	}
 	d := newDecoder(file)
-	read(d, root)
+	if read(d, root); d.faults != nil {
+		if cause := file.pasted(); cause != nil {
+			d.faults = slices.Insert(d.faults, 0, cause)
+		}
+	}
 	slices.SortStableFunc(d.faults, diag.ByPlace)
 	l.faults = append(l.faults, d.faults...)
 	return len(d.faults) == 0
