@@ -21,7 +21,8 @@ func FuzzReader(f *testing.F) {
 		if kind%6 >= 3 {
 			r = NewSavedReader(strings.NewReader(text), "f", format, []string{"id"})
 		}
-		for found := true; r.Scan(); {
+		for r.Scan() {
+			var found bool
 			if _, text, found = strings.Cut(text, string(r.Raw())); !found || len(r.Raw()) == 0 {
 				t.Fatalf("line %d is not in the text: %q", r.Line(), r.Raw())
 			}

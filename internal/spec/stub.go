@@ -36,6 +36,8 @@ type Pattern struct {
 	Body                 []TextCheck
 
 	ExactQuery, ExactJSON bool
+
+	NotHTTP []error // why it could fit only a call in another protocol, such as SET key
 }
 
 // Response is what a stub sends. At most one of JSON, Body and File is set.
@@ -57,6 +59,7 @@ func (d *decoder) stubRule(m mapping) *StubRule {
 	rule := &StubRule{Scenario: d.name(m.get("scenario")), When: d.name(m.get("when")), Then: d.name(m.get("then"))}
 	misspelt := slices.ContainsFunc(m.pairs, func(p pair) bool { return !slices.Contains(append(stubKeys, "stub", "name"), p.key.Value) })
 	rule.Request = d.pattern(d.oneOf(m, misspelt, "a stub", "request").value)
+	d.faults = append(d.faults, rule.Request.NotHTTP...)
 	responses := d.oneOf(m, misspelt, "a stub", "response", "responses").value
 	if d.isEmptyList(responses) {
 		d.want(responses, "at least one response")
@@ -119,7 +122,7 @@ func (d *decoder) pattern(n node) (p Pattern) {
 		d.patternLine(&p, m.get("path"))
 	}
 	p.Method = cmp.Or(strings.ToUpper(d.name(m.get("method"))), p.Method)
-	d.checkMethod(m.get("method"), p.Method)
+	d.ifHTTP(&p, func() { d.checkMethod(m.get("method"), p.Method) })
 	p.Query, p.Headers, p.Form = append(p.Query, d.namedChecks(m.get("query"))...), d.namedChecks(m.get("headers")), d.namedChecks(m.get("form"))
 	if p.Body = d.textChecks(m.pair("body")); m.has("json") {
 		p.JSON = JSON(d.document(nil, m.get("json")))
@@ -131,16 +134,23 @@ func (d *decoder) pattern(n node) (p Pattern) {
 	return p
 }
 
+// ifHTTP sets aside the faults that a check finds, until the protocol is known.
+func (d *decoder) ifHTTP(p *Pattern, check func()) {
+	p.NotHTTP, d.faults = d.faults, p.NotHTTP
+	check()
+	p.NotHTTP, d.faults = d.faults, p.NotHTTP
+}
+
 func (d *decoder) patternLine(p *Pattern, n node) {
 	if p.Path = d.text(n); p.Path == nil {
 		return
 	}
 	if m := methodPattern.FindStringSubmatch(p.Path[0].text); m != nil {
 		p.Method, p.Path[0].text = strings.ToUpper(m[1]), p.Path[0].text[len(m[0]):]
-		d.checkMethod(n, p.Method)
+		d.ifHTTP(p, func() { d.checkMethod(n, p.Method) })
 	}
 	if !strings.HasPrefix(p.Path.Expand(Ref.String), "/") {
-		d.want(n, "a method and a path, such as GET /orders/{id}")
+		d.ifHTTP(p, func() { d.want(n, "a method and a path, such as GET /orders/{id}") })
 	}
 	i := slices.IndexFunc(p.Path, func(p part) bool { return !p.data && strings.Contains(p.text, "?") })
 	if i < 0 {

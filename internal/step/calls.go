@@ -100,6 +100,8 @@ func (t *Trial) callTable(c *spec.Calls, calls []tap.Call) (got table.Table, err
 	for _, call := range calls {
 		request := stub.NewRequest(message.Message{Method: call.Method, URL: call.Target, Header: call.Header, Body: string(call.Body)})
 		switch {
+		case matcher != nil && matcher.NotHTTP != nil && (call.Protocol == tap.HTTP || call.Protocol == tap.GRPC):
+			return got, matcher.NotHTTP[0] // a slip that no call could fit must not pass as a count of 0
 		case c.From != "" && call.From == "" && (matcher == nil || matcher.Fits(request)):
 			return got, fmt.Errorf("the caller of %s cannot be told, as it used neither ${%s.url} nor the proxy; leave out from", call.Route(), c.Service)
 		case c.From != "" && call.From != c.From:

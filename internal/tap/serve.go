@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -158,7 +159,7 @@ func (w *observedWriter) WriteHeader(status int) {
 func (w *observedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *observedWriter) finish() {
-	status := append(w.Header()["Grpc-Status"], w.Header()[http.TrailerPrefix+"Grpc-Status"]...)
+	status := slices.Concat(w.Header()["Grpc-Status"], w.Header()[http.TrailerPrefix+"Grpc-Status"])
 	if len(status) == 0 {
 		status = []string{noAnswer}
 	}
