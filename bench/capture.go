@@ -12,9 +12,10 @@ import (
 )
 
 // capture records each bus while a feed sends to it, and reads back what was written.
+// The feed to MQTT is at QoS 0, as Mosquitto itself cannot acknowledge so many messages.
 func (b *bench) capture() error {
 	t := traffic{count: 500_000, topics: 1, keys: 1, gap: 20 * time.Microsecond}
-	dir, err := b.feedProject("capture", t, "services: {bus: {external: '${env.BUS}'}}\nsteps: [{feed: feed, to: bus, speed: 1}]")
+	dir, err := b.feedProject("capture", t, "services: {bus: {external: '${env.BUS}'}}\nsteps: [{feed: feed, to: bus, speed: 1, headers: {':qos': 0}}]")
 	for _, bus := range []string{"nats: {}", "kafka: {topics: t0}", "mqtt: {}"} {
 		if err == nil {
 			err = b.captureFrom(bus, dir, t)

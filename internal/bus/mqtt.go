@@ -22,6 +22,7 @@ const (
 	retained    = ":retain"
 	correlation = ":correlation"
 	contentType = ":content-type"
+	quality     = ":qos"
 )
 
 const keepAlive = 60 * time.Second
@@ -202,12 +203,18 @@ func (c *mqttClient) Publish(m *feed.Message) error {
 			p.Properties.CorrelationData = h.Value
 		case h.Name == contentType:
 			p.Properties.ContentType = value
+		case h.Name == quality && value == "0":
+			p.QoS = 0
+		case h.Name == quality && value != "1":
+			return fmt.Errorf("%s is 0 or 1, and not %.20q", quality, value)
 		case !h.IsProperty():
 			p.Properties.User = append(p.Properties.User, packets.User{Key: h.Name, Value: value})
 		}
 	}
-	if err := c.takePlace(); err != nil {
-		return err
+	if p.QoS > 0 {
+		if err := c.takePlace(); err != nil {
+			return err
+		}
 	}
 	return c.write(false, p)
 }
