@@ -11,31 +11,36 @@ import (
 	"time"
 )
 
+// Mosquitto's one thread keeps up only at QoS 0, and with its own default of joining small writes, which Seatrial's mqtt service turns off.
+const (
+	mosquitto         = `run: 'printf "` + mosquittoSettings + `" $P >conf; PATH=$PATH:/usr/sbin exec mosquitto -c conf', env: {P: "${bus.port}"}, bus: mqtt`
+	mosquittoSettings = `listener %d 127.0.0.1\nuser root\nallow_anonymous true\nmax_queued_messages 0\n`
+)
+
 // capture records each bus while a feed sends to it, and reads back what was written.
-// The feed to MQTT is at QoS 0, as Mosquitto itself cannot acknowledge so many messages.
 func (b *bench) capture() error {
 	t := traffic{count: 500_000, topics: 1, keys: 1, gap: 20 * time.Microsecond}
 	dir, err := b.feedProject("capture", t, "services: {bus: {external: '${env.BUS}'}}\nsteps: [{feed: feed, to: bus, speed: 1, headers: {':qos': 0}}]")
-	for _, bus := range []string{"nats: {}", "kafka: {topics: t0}", "mqtt: {}"} {
+	for _, bus := range [][2]string{{"nats", "nats: {}"}, {"kafka", "kafka: {topics: t0}"}, {"mqtt", mosquitto}} {
 		if err == nil {
-			err = b.captureFrom(bus, dir, t)
+			err = b.captureFrom(bus[0], bus[1], dir, t)
 		}
 	}
 	return err
 }
 
-func (b *bench) captureFrom(definition, feed string, t traffic) error {
-	kind := regexp.MustCompile(`^\w+`).FindString(definition)
+func (b *bench) captureFrom(kind, definition, feed string, t traffic) error {
 	dir, err := b.project("capture-"+kind, file{"seatrial.yaml", "services: {bus: {" + definition + "}}"})
 	if err != nil {
 		return err
 	}
 	env := []string{"SEATRIAL_CACHE=" + filepath.Join(feed, ".cache")}
-	url, stopBus, err := startUntil(dir, append(env, "SEATRIAL_UNSEALED=1"), kind+`://\S+`, b.seatrial, "up", "--pool", "0")
+	address, stopBus, err := startUntil(dir, append(env, "SEATRIAL_UNSEALED=1"), `://\S+`, b.seatrial, "up", "--pool", "0")
 	if err != nil {
 		return err
 	}
 	defer stopBus()
+	url := kind + address
 	_, stop, err := startUntil(dir, nil, "Capturing", b.seatrial, "capture", url, "--topic", "t0", "--out", "out")
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"syscall"
@@ -26,6 +27,9 @@ func (s sample) megabytes() float64 { return float64(s.memory) / 1e6 }
 func measure(dir string, env []string, args ...string) (sample, error) {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	// On Linux a child's peak starts at its parent's, which writing the inputs has raised.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	start := time.Now()
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -25,7 +24,7 @@ type reference struct {
 type quote struct{ since, bid, ask float64 }
 
 type book struct {
-	bids, asks map[float64]bool
+	bids, asks levels
 	quotes     []quote
 }
 
@@ -60,7 +59,7 @@ func (m *market) applyDepth(d depth) {
 	defer m.mu.Unlock()
 	b := m.books[d.Product]
 	if b == nil {
-		b = &book{bids: map[float64]bool{}, asks: map[float64]bool{}}
+		b = &book{}
 		m.books[d.Product] = b
 	}
 	b.apply(d)
@@ -81,30 +80,35 @@ func (m *market) applyDepth(d depth) {
 	}
 }
 
-func (b *book) apply(d depth) {
-	set := func(side map[float64]bool, price, size string) {
-		level, _ := strconv.ParseFloat(price, 64)
-		if amount, _ := strconv.ParseFloat(size, 64); amount > 0 {
-			side[level] = true
-		} else {
-			delete(side, level)
-		}
+// levels is the prices that have some size, in rising order.
+type levels []float64
+
+func (l *levels) set(price, size string) {
+	level, _ := strconv.ParseFloat(price, 64)
+	amount, _ := strconv.ParseFloat(size, 64)
+	if i, there := slices.BinarySearch(*l, level); amount > 0 && !there {
+		*l = slices.Insert(*l, i, level)
+	} else if amount <= 0 && there {
+		*l = slices.Delete(*l, i, i+1)
 	}
-	for _, level := range d.Bids {
-		set(b.bids, level[0], level[1])
+}
+
+func (b *book) apply(d depth) {
+	for _, level := range slices.Backward(d.Bids) { // the best comes first
+		b.bids.set(level[0], level[1])
 	}
 	for _, level := range d.Asks {
-		set(b.asks, level[0], level[1])
+		b.asks.set(level[0], level[1])
 	}
 	for _, change := range d.Changes {
 		if change[0] == "buy" {
-			set(b.bids, change[1], change[2])
+			b.bids.set(change[1], change[2])
 		} else {
-			set(b.asks, change[1], change[2])
+			b.asks.set(change[1], change[2])
 		}
 	}
 	if len(b.bids) > 0 && len(b.asks) > 0 {
-		b.quotes = append(b.quotes, quote{d.Received, slices.Max(slices.Collect(maps.Keys(b.bids))), slices.Min(slices.Collect(maps.Keys(b.asks)))})
+		b.quotes = append(b.quotes, quote{d.Received, b.bids[len(b.bids)-1], b.asks[0]})
 	}
 }
 
