@@ -63,6 +63,8 @@ linters:
             - {pkg: github.com/seatrial/seatrial/internal/tap, desc: *data}
     errorlint:
       comparison: false # system calls and readers return their errors bare
+    misspell:
+      ignore-rules: [mosquitto]
     revive:
       rules:
         - name: context-as-argument

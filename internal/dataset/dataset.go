@@ -79,11 +79,12 @@ func (s *Set) Source() string { return cmp.Or(s.Captured, &s.Shared().Topic).Pat
 func (s *Set) Locate() error {
 	root, err := cache.Dir()
 	parts := []string{s.Table, string(s.Format)}
-	if s.Generated != nil {
+	switch {
+	case s.Generated != nil:
 		parts = append(parts, generate.Version, fmt.Sprintf("%#v", *s.Generated))
-	} else if s.Captured != nil {
+	case s.Captured != nil:
 		parts = append(parts, s.Captured.Path, cache.Stamp(s.Captured.Path))
-	} else {
+	default:
 		parts = append(parts, s.Base.Path, s.Base.stamp())
 	}
 	for _, ref := range s.Refs {

@@ -69,11 +69,12 @@ func (s *Set) Write(ctx context.Context, store *cache.Cache, w io.Writer, format
 		other.Format = format
 		return other.generate(ctx, store, w)
 	}
-	if format == s.Format && s.Base != nil {
+	switch {
+	case format == s.Format && s.Base != nil:
 		return s.join(ctx, store, w)
-	} else if format == s.Format && s.Captured != nil {
+	case format == s.Format && s.Captured != nil:
 		return s.writeCaptured(ctx, w, (*feed.Message).AppendLine)
-	} else if format == s.Format {
+	case format == s.Format:
 		return copyText(w, s.Path)
 	}
 	t, err := s.Open(ctx, store)

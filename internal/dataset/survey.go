@@ -128,7 +128,8 @@ func (t *Typed) survey(ctx context.Context) error {
 			return err
 		} else if row == nil {
 			break
-		} else if t.Count%4096 == 0 && ctx.Err() != nil {
+		}
+		if t.Count%4096 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		for i, cell := range row {

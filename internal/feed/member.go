@@ -66,9 +66,10 @@ func Members(object string) iter.Seq2[string, string] {
 // endOfString returns the offset after the string that starts at open.
 func endOfString(text string, open int) int {
 	for at := open + 1; at < len(text); at++ {
-		if text[at] == '"' {
+		switch text[at] {
+		case '"':
 			return at + 1
-		} else if text[at] == '\\' {
+		case '\\':
 			at++
 		}
 	}

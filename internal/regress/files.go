@@ -33,7 +33,7 @@ func scan(root string, skips func(path string) bool) stamps {
 		case !skipped && entry.Type().IsRegular():
 			found[strings.TrimPrefix(path, root)] = cache.Stamp(path)
 		}
-		return nil
+		return nil //nolint:nilerr // see above
 	})
 	return found
 }

@@ -59,11 +59,11 @@ func (m *masker) keeps(word uint64) bool {
 // mask returns a hash of a cell in which all words that are not stable are the same.
 func (m *masker) mask(row uint64, column *noisyColumn, cell table.Cell) uint64 {
 	place, hash := mix(row, uint64(column.index)), uint64(cell.Kind)
-	switch {
-	case column.grain == wholeColumn:
+	switch column.grain {
+	case wholeColumn:
 		m.masked++
 		return 0
-	case column.grain == wholeCells:
+	case wholeCells:
 		if hash = m.hashCell(column.index, cell); m.keeps(mix(place, hash)) {
 			return hash
 		}

@@ -122,13 +122,12 @@ func (d *diff) learn(ctx context.Context, bases []table.Source, given table.Tole
 		return nil, err
 	}
 	for i := range width {
-		if slices.Contains(n.stable, i) {
-			continue
-		} else if d.within(ctx, n, bases, i, given.Of(n.columns[i].Name)) {
-			continue
-		} else if d.within(ctx, n, bases, i, table.Tolerance{Default: table.Margin{Relative: jitter}}) {
+		switch {
+		case slices.Contains(n.stable, i):
+		case d.within(ctx, n, bases, i, given.Of(n.columns[i].Name)):
+		case d.within(ctx, n, bases, i, table.Tolerance{Default: table.Margin{Relative: jitter}}):
 			n.jittery = append(n.jittery, i)
-		} else {
+		default:
 			n.noisy = append(n.noisy, noisyColumn{index: i})
 		}
 	}

@@ -50,16 +50,17 @@ var (
 
 func (d *decoder) generatedColumn(set *dataset.Set, p pair) {
 	m := mapping{node: p.value, pairs: []pair{p}}
-	if d.follow(p.value).isMap() {
+	switch {
+	case d.follow(p.value).isMap():
 		m = d.pairs(p.value)
 		kinds := []string{"type", "values", "ref"}
 		if !d.oneOf(m, !slices.ContainsFunc(kinds, m.has) && !d.allow(m, append(kinds, "min", "max", "nulls")...), "a column", kinds...).key.given() {
 			set.Types = append(set.Types, dataset.Declared{})
 			return
 		}
-	} else if d.follow(p.value).isList() {
+	case d.follow(p.value).isList():
 		m.pairs[0].key = p.key.renamed("values")
-	} else {
+	default:
 		m.pairs[0].key = p.key.renamed("type")
 	}
 	c, t := generate.Column{Name: p.key.Value, Kind: generate.Choice, Nulls: d.share(m.get("nulls"), 0, 100), Skew: d.share(m.get("skew"), 50, 99)}, dataset.Text

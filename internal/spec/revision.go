@@ -93,7 +93,7 @@ func (c Checkout) overlay(d *decoder, project *Project, root node, profile strin
 	m := d.pairs(root)
 	oldProfile := system(d.pairs(d.pairs(m.get("profiles")).get(profile)))
 	if oldProfile.given() {
-		project.profile.pairs = append(oldProfile.pairs, slices.DeleteFunc(project.profile.pairs, func(p pair) bool { return oldProfile.has(p.key.Value) })...)
+		project.profile.pairs = slices.Concat(oldProfile.pairs, slices.DeleteFunc(project.profile.pairs, func(p pair) bool { return oldProfile.has(p.key.Value) }))
 	}
 	scope := new(*d.extend(d.extend(project.scope, system(d.pairs(root))), project.profile))
 	// A program that is new since then is not there to run.

@@ -131,15 +131,16 @@ func (s *Step) Slice() *feed.Slice {
 // goldens returns the place and the path of each golden file that the step reads.
 func (s *Step) goldens() (found []TextCheck) {
 	var table *TableCheck
-	if s.Run != nil {
+	switch {
+	case s.Run != nil:
 		found, table = slices.Concat(s.Run.Stdout, s.Run.Stderr), s.Run.Table
-	} else if s.SQL != nil {
+	case s.SQL != nil:
 		found, table = slices.Clone(s.SQL.Error), s.SQL.Table
-	} else if s.HTTP != nil {
+	case s.HTTP != nil:
 		found = slices.Clone(s.HTTP.WantBody)
-	} else if s.Calls != nil {
+	case s.Calls != nil:
 		table = s.Calls.Table
-	} else if s.Messages != nil {
+	case s.Messages != nil:
 		table = s.Messages.Table
 	}
 	if table != nil {

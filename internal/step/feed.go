@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -136,7 +137,7 @@ func (t *Trial) shape(f *spec.Feed, topic *feed.Topic) *feed.Shape {
 	}
 	typed := slices.ContainsFunc(f.Headers, func(h spec.Variable) bool { return strings.EqualFold(h.Name, "Content-Type") })
 	switch {
-	case s.Value == nil && (f.HTTP.Method == "GET" || f.HTTP.Method == "HEAD"):
+	case s.Value == nil && (f.HTTP.Method == http.MethodGet || f.HTTP.Method == http.MethodHead):
 		s.Value = feed.Literal("")
 	case !typed && !topic.Capture && s.Value == nil:
 		s.Value = feed.Object

@@ -93,7 +93,7 @@ func (b *baseline) findNoise(ctx context.Context) error {
 		}
 	}
 	if b.noise = noise; noise != nil && !steady {
-		return fmt.Errorf("two runs at 1x differ in every field of %s (%s), so the verdict is undecided\nGive lines of CSV their format, so that they have fields; or, if only the keys matter, name the rest under ignore.",
+		return fmt.Errorf("two runs at 1x differ in every field of %s (%s), so the verdict is undecided\nGive lines of CSV their format, so that they have fields; or, if only the keys matter, name the rest under ignore",
 			b.Name, strings.Join(noise, ", "))
 	}
 	return nil
@@ -113,7 +113,7 @@ func (b *baseline) findWavering(ctx context.Context, scratch string) error {
 	b.wavering, b.unstable = wavering, max(counts[wanted], counts[found])
 	if b.judged -= counts[wanted]; err == nil && 100*b.unstable > b.judged+counts[wanted] {
 		d.pair(0)
-		return fmt.Errorf("two runs at 1x differ in %d of %d results in %s, so the verdict is undecided\n%s\n\nName the fields that may differ under ignore, or give them a tolerance.",
+		return fmt.Errorf("two runs at 1x differ in %d of %d results in %s, so the verdict is undecided\n%s\n\nName the fields that may differ under ignore, or give them a tolerance",
 			b.unstable, b.judged+counts[wanted], b.Name, d.explain(ctx))
 	}
 	return err

@@ -79,11 +79,12 @@ func (r *requests) ask(id string, due time.Time, judged bool) {
 
 func (r *requests) answer(id string, now time.Time) time.Duration {
 	queue := r.waiting[id]
-	if len(queue) == 0 {
+	switch {
+	case len(queue) == 0:
 		return 0
-	} else if len(queue) == 1 {
+	case len(queue) == 1:
 		delete(r.waiting, id)
-	} else {
+	default:
 		r.waiting[strings.Clone(id)] = queue[1:]
 	}
 	if queue[0].judged {

@@ -66,7 +66,7 @@ func (o *observer) listen(ctx context.Context) error {
 			o.receive(func(s *spec.Source) bool { return s.On == name && broker.Kind.Matches(s.Topic, m.Topic) }, m, time.Time{})
 		}})
 		if err != nil {
-			return o.run.series.Stress.Pos.Errorf("%w", err)
+			return o.run.series.Pos.Errorf("%w", err)
 		}
 		o.subscriptions = append(o.subscriptions, subscription)
 	}

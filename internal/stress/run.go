@@ -103,7 +103,7 @@ func (r *run) judge(ctx context.Context, o *observer) {
 	if !stepsPassed && !o.sentAll() {
 		return
 	} else if blind != nil {
-		r.undecided(r.series.Stress.Pos, "the outputs could not all be seen", "", blind.Error())
+		r.undecided(r.series.Pos, "the outputs could not all be seen", "", blind.Error())
 		return
 	}
 	r.judgeIntake(o)
@@ -116,7 +116,7 @@ func (r *run) judge(ctx context.Context, o *observer) {
 		for i := range r.problems {
 			r.problems[i].Aborts = true
 		}
-		r.undecided(r.series.Stress.Pos, "Seatrial could not keep the pace, so the verdict is undecided", fmt.Sprintf("reached %.2fx", r.Reached),
+		r.undecided(r.series.Pos, "Seatrial could not keep the pace, so the verdict is undecided", fmt.Sprintf("reached %.2fx", r.Reached),
 			behind+"\nUse a machine that is faster or less busy or, if so much does not matter, give the stress block a wider slack.")
 		slices.Reverse(r.problems)
 	}

@@ -95,20 +95,21 @@ func (m Mode) Judge(ctx context.Context, given *runner.Series) error {
 func (s *series) survey() error {
 	for i, slice := range s.Test.Paced() {
 		survey, err := s.Slices.Survey(slice)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if i == 0 {
+		case i == 0:
 			s.feed = survey
-		} else {
+		default:
 			s.feed.Messages, s.feed.Last = s.feed.Messages+survey.Messages, s.feed.Last+survey.Last-survey.First
 		}
 	}
 	switch length := s.feed.Length(1); {
 	case s.feed.Messages == 0: // which the step reports
 	case length == 0:
-		return s.Stress.Pos.Errorf("the records of the feed all have the same time, so it has no speed")
+		return s.Pos.Errorf("the records of the feed all have the same time, so it has no speed")
 	case s.Warmup >= length:
-		return s.Stress.Pos.Errorf("the warmup of %s takes up the whole feed, which lasts %s", s.Warmup, length)
+		return s.Pos.Errorf("the warmup of %s takes up the whole feed, which lasts %s", s.Warmup, length)
 	}
 	return nil
 }
@@ -173,11 +174,12 @@ func (s *series) findLimit(ctx context.Context, speed float64) error {
 	for {
 		s.planned = []float64{speed}
 		r, err := s.runAt(ctx, speed, low == 0 && speed <= 1)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if r.Verdict == event.Passed {
+		case r.Verdict == event.Passed:
 			low = speed
-		} else {
+		default:
 			high, above = speed, r
 		}
 		if high <= 1.1*low || high <= 1 || low >= fastest {

@@ -14,7 +14,7 @@ func (c Column) appendKey(key []byte, cell Cell) []byte {
 	if cell.Kind == Null {
 		return append(key, '0')
 	}
-	value, ok := append(key, '='), false
+	value, ok := append(key, '='), false //nolint:gocritic // key is needed again if the cell is not of the type
 	if c.Array {
 		value, ok = c.Type.appendArray(value, cell)
 	} else {

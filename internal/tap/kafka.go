@@ -199,9 +199,7 @@ func (s *kafkaSession) answer(call kafkaCall, frame []byte, head int) ([]byte, e
 			frame = reframe(append(frame[:head:head], make([]byte, len(frame)-len(body)-head)...), r)
 		}
 	case *kmsg.FetchResponse:
-		if r.ReadFrom(body) != nil {
-			return frame, nil
-		}
+		_ = r.ReadFrom(body) // one that cannot be read is passed on all the same
 		return frame, s.delivered(r)
 	case *kmsg.MetadataResponse:
 		_ = r.ReadFrom(body) // then it has no topics
