@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/internal/faults/lineage"
 	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 // finding describes a set of faults, given the runs that it broke.
@@ -63,7 +64,7 @@ func (s *subject) paste(faults lineage.Set) string {
 		written = append(written, fault.String())
 	}
 	text := "faults: [" + strings.Join(written, ", ") + "]"
-	if s.Timeout > 0 {
+	if s.Timeout > 0 && slices.ContainsFunc(faults, func(f lineage.Fault) bool { return f.Kind == tap.Hang || f.Kind == tap.Drop }) {
 		text += "\ntimeout: " + s.Timeout.String()
 	}
 	return text
@@ -87,9 +88,10 @@ func (s *subject) describe() {
 }
 
 func (s *subject) explain(f event.Finding) string {
+	first := s.exposed()[0].Pos
 	parts := []string{strings.TrimRight(f.Problem.Detail, "\n"), f.Request, draw(s.result.Graph, f.Faults),
-		fmt.Sprintf("It broke the test in %d of %d runs. To repeat it, add to the step at line %d:\n  %s",
-			f.Recurred, outOf, s.exposed()[0].Pos.Line, strings.ReplaceAll(f.Paste, "\n", "\n  "))}
+		fmt.Sprintf("It broke the test in %d of %d runs. To repeat it, add to the step at %s:%d:\n  %s",
+			f.Recurred, outOf, first.File, first.Line, strings.ReplaceAll(f.Paste, "\n", "\n  "))}
 	if !f.Invariant {
 		var names []string
 		for _, fault := range f.Faults {

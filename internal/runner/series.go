@@ -93,6 +93,6 @@ func (r *run) trySeries(ctx context.Context, j job, result *event.Result) {
 		flags = append(flags, "--profile", r.Profile)
 	}
 	if result.Verdict = VerdictOf(result.Problems); result.Verdict != event.Passed {
-		result.Rerun = commandFor(name, j) + " " + shell.Join(flags...)
+		result.Rerun = strings.TrimSpace(commandFor(name, j) + " " + shell.Join(flags...))
 	}
 }
