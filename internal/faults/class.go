@@ -27,6 +27,7 @@ type verdict struct {
 	given chan struct{}
 	test  *spec.Test
 	event.Verdict
+	skipped string // why, if it was
 }
 
 // graph is the same for two runs that made the same calls, but for their numbers and their order.
@@ -51,8 +52,8 @@ func (s *subject) join(clean *run) (first *verdict, own bool) {
 	return s.classes[key], true
 }
 
-func (v *verdict) give(problems []event.Problem) {
-	v.Verdict = runner.VerdictOf(problems)
+func (v *verdict) give(result *event.Result) {
+	v.Verdict, v.skipped = runner.VerdictOf(result.Problems), result.Reason
 	close(v.given)
 }
 
@@ -63,6 +64,7 @@ func (s *subject) follow(ctx context.Context, first *verdict) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	s.Result.Reason = first.skipped
 	s.result.SameAs = diag.Rel(first.test.File.Path) + ": " + first.test.Name
 	if s.result.Complete = first.Verdict == event.Passed; !s.result.Complete {
 		s.undecided(fmt.Sprintf("this test makes the same calls and checks as %q, and that one %s", first.test.Name, first.Verdict), "")

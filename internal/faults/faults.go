@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -86,7 +85,7 @@ func (m *Mode) Judge(ctx context.Context, series *runner.Series) error {
 		s.Result.Problems = append(s.Result.Problems, event.Quoted(err)...)
 	}
 	if s.leads != nil {
-		s.leads.give(s.Result.Problems)
+		s.leads.give(s.Result)
 	}
 	return nil
 }
@@ -169,9 +168,7 @@ func (s *subject) conclude(complete bool) {
 	}
 	s.result.Complete, s.result.Exhaustive = complete && s.Result.Problems == nil, s.Exhaustive
 	if s.describe(); complete && s.reached == nil && s.Result.Problems == nil {
-		s.undecided("no fault could be made to fire, so nothing was checked",
-			"Faults of the kinds "+strings.Join(s.result.Kinds, ", ")+" fit no call that a program made.\n"+
-				"A call can be broken if its caller got the address from a reference such as ${db.url}.")
+		s.Result.Reason = "no fault could fire: a call can be broken if its program got the address from a reference such as ${db.url}"
 	}
 }
 

@@ -19,7 +19,7 @@ type Mode interface {
 	// Admit returns the tests that the mode can judge. An error is a fault in what the user gave.
 	Admit([]*spec.Test) ([]*spec.Test, error)
 
-	// Judge adds to the result's problems, from which its verdict follows.
+	// Judge adds to the result's problems, from which its verdict follows, or gives it a reason to be skipped.
 	Judge(context.Context, *Series) error
 
 	// Command returns the command's name and its flags, to run a test again.
@@ -94,5 +94,7 @@ func (r *run) trySeries(ctx context.Context, j job, result *event.Result) {
 	}
 	if result.Verdict = VerdictOf(result.Problems); result.Verdict != event.Passed {
 		result.Rerun = strings.TrimSpace(commandFor(name, j) + " " + shell.Join(flags...))
+	} else if result.Reason != "" {
+		result.Verdict = event.Skipped
 	}
 }

@@ -95,14 +95,15 @@ func (d *decoder) faultList(n node) (faults []*Fault) {
 	return faults
 }
 
-func (d *decoder) faultSearch(n node) (search FaultSearch) {
+// faultSearch adds to what is known.
+func (d *decoder) faultSearch(search FaultSearch, n node) FaultSearch {
 	if d.follow(n).isList() {
 		d.fail(n.pos(), "faults that always apply go on a step; here, faults takes accept and include")
 		return search
 	}
 	m := d.object(n, "accept", "include")
 	for _, item := range d.oneOrMore(m.get("include")) {
-		search.Include = append(search.Include, d.serviceOf(item, "external service", func(s *Service) bool { return s.Kind == External }))
+		search.Include = append(search.Include, d.callee(item))
 	}
 	for _, set := range d.list(m.get("accept")) {
 		var faults []*Fault

@@ -2,8 +2,9 @@ package spec
 
 // project reads a project file, and returns the names of its profiles.
 func (d *decoder) project(project *Project, root node, profile string) []string {
-	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget", "not_secret", "cluster", "notices"}, scopeKeys...)...)
+	m := d.object(root, append([]string{"build", "before_all", "after_all", "profiles", "disk_budget", "not_secret", "cluster", "notices", "faults"}, scopeKeys...)...)
 	project.scope.public = d.names(m.get("not_secret"))
+	project.faults = m.get("faults")
 	profiles := d.pairs(m.get("profiles"))
 	for _, p := range profiles.pairs {
 		if definition := d.object(p.value, "vars", "data", "services"); p.key.Value == profile {

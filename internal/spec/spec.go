@@ -39,6 +39,7 @@ type Project struct {
 
 	scope   *scope
 	profile mapping
+	faults  node
 }
 
 // Build makes the programs under test.

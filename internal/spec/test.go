@@ -71,7 +71,7 @@ func (d *decoder) test(test Test, m mapping) *Test {
 	d.labels(&test, m)
 	d.system(&test)
 	test.faults = cmp.Or(m.get("faults"), test.faults)
-	test.Search = d.faultSearch(test.faults)
+	test.Search = d.faultSearch(d.faultSearch(FaultSearch{}, test.Project.faults), test.faults)
 	steps := m.pair("steps")
 	if test.Steps = d.steps(steps.value); d.isEmptyList(steps.value) {
 		d.fail(steps.key.pos(), "this test has no steps")

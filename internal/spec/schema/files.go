@@ -56,6 +56,7 @@ func Project() *Shape {
 		"after_all":   command().means("Runs once after the last test, whatever happened."),
 		"profiles":    mapOf(object(systemKeys())).means("Other definitions of services, variables and data, chosen with --profile."),
 		"disk_budget": text().means("The room for the logs and databases of failed tests, 2GB by default."),
+		"faults":      faultSearch().means("What seatrial faults should know of every test."),
 		"not_secret":  texts().means("Environment variables whose values reports and logs may show."),
 		"cluster":     cluster().means("Where seatrial test --on runs."),
 		"notices":     notices().means("Who hears of a run under --notify."),
