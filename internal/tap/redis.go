@@ -90,16 +90,17 @@ func (s *redisSession) command(name, key string) error {
 		s.awaited.push(call)
 	}
 	var to io.Writer = s.far.out
-	if call.fault == Duplicate {
+	switch {
+	case call.fault == Duplicate:
 		var command bytes.Buffer
 		s.awaited.push(redisCall{Call: call.Call})
 		err := s.near.passRedis(&command)
 		_, _ = s.far.out.Write(bytes.Repeat(command.Bytes(), 2))
 		return err
-	} else if call.fault == Error {
+	case call.fault == Error:
 		_, _ = s.far.out.WriteString("*1\r\n$8\r\nSEATRIAL\r\n")
 		to = io.Discard
-	} else if strings.HasSuffix(name, "SUBSCRIBE") || name == "MONITOR" || strings.HasSuffix(name, "SYNC") || name == "CLIENT" && strings.EqualFold(key, "reply") {
+	case strings.HasSuffix(name, "SUBSCRIBE") || name == "MONITOR" || strings.HasSuffix(name, "SYNC") || name == "CLIENT" && strings.EqualFold(key, "reply"):
 		s.unpaired.Store(true)
 	}
 	return s.near.passRedis(to)

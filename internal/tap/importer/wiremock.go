@@ -183,11 +183,12 @@ func (c *conversion) request(r gjson.Result) {
 		request.Headers["Authorization"] = []condition{c.unlessSecret("Authorization", equals(""))}
 	}
 	for _, pattern := range r.Get("bodyPatterns").Array() {
-		if pattern.Get("equalToJson").Exists() && request.JSON == nil {
+		switch {
+		case pattern.Get("equalToJson").Exists() && request.JSON == nil:
 			c.json(pattern)
-		} else if request.Body == nil {
+		case request.Body == nil:
 			request.Body = new(c.condition(pattern))
-		} else {
+		default:
 			c.unsupported = append(c.unsupported, "several bodyPatterns")
 		}
 	}

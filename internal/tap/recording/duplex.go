@@ -37,15 +37,15 @@ func (p *Player) converse(w http.ResponseWriter, r *http.Request, request messag
 		if first := c.candidates[0]; c.speak(false) && c.heard == len(first.frames) && first.RequestOpen {
 			return c.end()
 		}
-		frame, err := message.ReadFrame(r.Body)
-		if errors.Is(err, io.EOF) {
+		switch frame, err := message.ReadFrame(r.Body); {
+		case errors.Is(err, io.EOF):
 			if c.keep(func(other candidate) bool { return len(other.frames) == c.heard }); len(c.candidates) > 0 {
 				c.speak(true)
 				return c.end()
 			}
-		} else if err != nil {
+		case err != nil:
 			panic(http.ErrAbortHandler)
-		} else {
+		default:
 			whole.WriteString(frame)
 			c.hear(frame)
 		}

@@ -112,13 +112,14 @@ func (r *reader) read() {
 	for decoder := yaml.NewDecoder(bytes.NewReader(r.source)); r.err == nil; {
 		var n yaml.Node
 		err := decoder.Decode(&n)
-		if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
+		switch fault, broken := errors.AsType[*yaml.LoadError](err); {
+		case broken:
 			r.fail(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}, "this recording is broken or cut off: %s", fault.Message)
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return
-		} else if err != nil {
+		case err != nil:
 			r.fail(&n, "%w", err)
-		} else if len(n.Content) > 0 && n.Content[0].ShortTag() != "!!null" {
+		case len(n.Content) > 0 && n.Content[0].ShortTag() != "!!null":
 			if d := r.document(n.Content[0]); r.err == nil {
 				r.documents = append(r.documents, d)
 			}
