@@ -202,4 +202,9 @@ func TestPullRequestInActions(t *testing.T) {
 
 	env = append(env, "GITHUB_STEP_SUMMARY="+dir+"/absent/summary.md", "GITHUB_API_URL=")
 	contains(t, exits(t, 0, inCI(dir, env, "test", "--notify", "--run", "good")), "the job summary was not written", "give the URL of GitHub's API")
+
+	dir = project(t, "-- seatrial.yaml --\nafter_all: cat said; exit 1\n-- said --\n::warning::obeyed\n-- a.trial.yaml --\nsteps: [{run: 'true'}]\n")
+	if output := exits(t, 3, inCI(dir, env, "test")); regexp.MustCompile(`(?m)^ *::warning`).MatchString(output) || !strings.Contains(output, "obeyed") {
+		t.Errorf("want what the command printed, but not as a command, in\n%s", output)
+	}
 }

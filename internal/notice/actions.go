@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/event"
@@ -26,6 +27,17 @@ func (j *actionsJob) stopCommands() {
 		j.token = rand.Text()
 		j.sink(event.Event{Note: "::stop-commands::" + j.token})
 	}
+}
+
+var disarm = strings.NewReplacer("::", ": :", "##[", "## [")
+
+// disarmed is for the errors of a run, which go to standard error and so are in no order with the line that stops commands.
+func disarmed(summary event.Summary) *event.Summary {
+	summary.Errors = slices.Clone(summary.Errors)
+	for i := range summary.Errors {
+		summary.Errors[i].Detail = disarm.Replace(summary.Errors[i].Detail)
+	}
+	return &summary
 }
 
 var (

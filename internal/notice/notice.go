@@ -59,6 +59,7 @@ func (n Notifier) Follow(ctx context.Context, next event.Sink) event.Sink {
 		}
 		if inActions && e.RunFinished != nil {
 			job.annotate(run)
+			e.RunFinished = disarmed(*e.RunFinished)
 			if err := appendSummary(run); err != nil {
 				n.Warn(fmt.Errorf("the job summary was not written: %w", err))
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/seatrial/seatrial/internal/diag"
+	"github.com/seatrial/seatrial/internal/secret"
 	"github.com/seatrial/seatrial/internal/spec"
 	"github.com/seatrial/seatrial/internal/step"
 )
@@ -80,6 +81,12 @@ func (u *update) write(path string) (err error) {
 	} else if u.rows != nil {
 		if content, err = spec.Rewrite(u.rows); err != nil {
 			return err
+		}
+	}
+	before, _ := os.ReadFile(path)
+	for _, value := range secret.Known().List() {
+		if own := secret.NewSet([]secret.Value{value}); value.Name != "" && own.Hide(string(content)) != string(content) && own.Hide(string(before)) == string(before) {
+			return fmt.Errorf("%s is not updated: it would hold the value of ${env.%s}; if that is no secret, list it under not_secret", diag.Rel(path), value.Name)
 		}
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
