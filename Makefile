@@ -14,7 +14,7 @@ demo: packages build
 	bin/seatrial test examples/flights
 
 test: packages
-	go test -count=1 ./...
+	go test -count=1 -vet=off ./...
 	scripts/test-newest-postgres $(TOOLS)/postgres
 
 test-long: packages
@@ -30,9 +30,11 @@ lint: $(LINT) $(ACTIONLINT)
 	scripts/lint-samples $(ACTIONLINT)
 	cd bench && go vet ./... && $(LINT) run
 
+# Nothing runs what this compiles, so it is not optimized.
+cross: export GOARCH = arm64
 cross:
-	GOOS=linux GOARCH=arm64 go build ./cmd/... ./seatrialtest
-	GOOS=darwin GOARCH=arm64 go build ./cmd/... ./seatrialtest
+	GOOS=linux go build -gcflags='all=-N -l -dwarf=false' ./cmd/... ./seatrialtest
+	GOOS=darwin go build -gcflags='all=-N -l -dwarf=false' ./cmd/... ./seatrialtest
 
 bench: $(TOOLS)/gitea
 	@scripts/install-packages bench

@@ -57,7 +57,6 @@ func (t *tally) add(message []byte) {
 // report waits for silence, and writes report.json. A message is late by as much as it is later than the most punctual.
 func (t *tally) report() {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	for seen := -1; seen != t.count; {
 		seen = t.count
 		t.mu.Unlock()
@@ -72,6 +71,7 @@ func (t *tally) report() {
 		Count, Disordered int
 		Took, P99         time.Duration
 	}{t.count, t.disordered, t.last.Sub(t.first), late})
+	t.mu.Unlock()
 	if err := os.WriteFile("report.json", text, 0o644); err != nil {
 		log.Fatal(err)
 	}

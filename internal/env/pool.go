@@ -138,7 +138,7 @@ func (p *pool) boot() (*Environment, error) {
 	p.mu.Lock()
 	first, booted := p.boots == 0, p.booted
 	p.failed = 0
-	p.costs.addBoot(measured)
+	p.addBoot(measured)
 	p.mu.Unlock()
 	if first && booted != nil && len(e.Timeline) > 0 {
 		booted(e.Timeline)
@@ -213,7 +213,7 @@ func (e *Environment) Release() {
 	p.mu.Lock()
 	wanted := p.size-p.leased < p.wanted()
 	p.leased--
-	if p.costs.addTest(time.Since(e.since)); !wanted {
+	if p.addTest(time.Since(e.since)); !wanted {
 		p.retire(e)
 	}
 	p.mu.Unlock()
@@ -235,7 +235,7 @@ func (p *pool) refresh(e *Environment) {
 	err := e.rewind(ctx, e.Services, p.currentVersions())
 	if err == nil {
 		p.mu.Lock()
-		p.costs.addRewind(time.Since(start))
+		p.addRewind(time.Since(start))
 		p.mu.Unlock()
 		p.offer(e)
 		return

@@ -96,7 +96,7 @@ func (r *run) pin(ctx context.Context, today *project, tests []*spec.Test, from 
 func (r *run) counterpart(ctx context.Context, test *spec.Test, name string) (Subject, error) {
 	today := r.projects[test.Project]
 	if today.err != nil {
-		return Subject{err: today.err}, nil
+		return Subject{err: today.err}, nil //nolint:nilerr // the subject carries it
 	}
 	v, err := r.at(ctx, today, name)
 	if err != nil {
@@ -112,7 +112,7 @@ func (r *run) counterpart(ctx context.Context, test *spec.Test, name string) (Su
 	s := Subject{project: v.project, Checkout: v.Checkout}
 	if at := slices.IndexFunc(file.tests, func(t *spec.Test) bool { return t.Pos == test.Pos }); at >= 0 {
 		s.Test = file.tests[at]
-		err = r.pin(ctx, today, file.tests[at:at+1], v.Checkout.Dir)
+		err = r.pin(ctx, today, file.tests[at:at+1], v.Dir)
 	} else {
 		s.err = cmp.Or(v.err, file.err, test.Pos.Errorf("this file was changed during the run"))
 	}

@@ -195,11 +195,12 @@ func (w *warden) end() {
 func openSocket(req request) (*os.File, error) {
 	var socket interface{ Close() error }
 	var err error
-	if req.Op == opAttempts {
+	switch req.Op {
+	case opAttempts:
 		return openAttempts()
-	} else if req.Op == opDial {
+	case opDial:
 		socket, err = net.Dial(req.Network, req.Address)
-	} else {
+	default:
 		socket, err = net.Listen(req.Network, req.Address)
 	}
 	if err != nil {

@@ -17,9 +17,10 @@ type Value struct {
 func (v Value) Cell(resolve Resolver) table.Cell {
 	if ref, alone := v.text.standsAlone(); alone {
 		cell := table.CellOfJSON(resolve(ref))
-		if cell.Kind == table.String {
+		switch cell.Kind {
+		case table.String:
 			cell.Kind = table.Quoted
-		} else if cell.Kind == table.Number {
+		case table.Number:
 			cell.Kind = table.Bare
 		}
 		return cell

@@ -159,21 +159,23 @@ func (t *Test) Inputs() (paths []string) {
 		for _, step := range s.Init {
 			paths = append(append(paths, step.File), step.Inputs...)
 		}
-		if s.Program != nil {
+		switch {
+		case s.Program != nil:
 			paths = append(paths, s.Program.Inputs...)
-		} else if s.Kind == Stub {
+		case s.Kind == Stub:
 			paths = append(paths, s.StandIn.files...)
-		} else if s.Kind == Recorded {
+		case s.Kind == Recorded:
 			path, _ := t.RecordingOf(s)
 			paths = append(paths, path)
 		}
 	}
 	for _, step := range t.Steps {
-		if step.Run != nil {
+		switch {
+		case step.Run != nil:
 			paths = append(paths, step.Run.Stdin.File)
-		} else if step.Stub != nil {
+		case step.Stub != nil:
 			paths = append(paths, step.Stub.Rule.files()...)
-		} else if step.Model != nil {
+		case step.Model != nil:
 			paths = append(paths, step.Model.Files...)
 		}
 	}

@@ -46,9 +46,9 @@ func IsSource(entry fs.DirEntry) bool {
 func Scan(roots ...string) Tree {
 	tree := Tree{}
 	for _, root := range roots {
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil: // it is gone, which shows as a change
+			case entry == nil: // it is gone, which shows as a change
 			case entry.IsDir() && path != root && spec.IsIgnored(entry.Name()):
 				return filepath.SkipDir
 			case !entry.IsDir() && (path == root || IsSource(entry)):

@@ -94,11 +94,12 @@ func (s *session) Stream(ctx context.Context, sql string, args []table.Cell, spo
 		if taken = max(taken, needed); taken > len(args) {
 			break
 		}
-		if statement.CopiesIn {
+		switch {
+		case statement.CopiesIn:
 			_, err = s.conn.CopyFrom(ctx, scanner.CopyData(), statement.Text)
-		} else if statement.CopiesOut {
+		case statement.CopiesOut:
 			return errors.New("the output of COPY TO STDOUT cannot be checked; use SELECT")
-		} else {
+		default:
 			err = last.read(s.send(ctx, statement, args[:needed]), s.conn)
 		}
 		if err != nil {
