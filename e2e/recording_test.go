@@ -197,6 +197,7 @@ tests:
 	}
 	edit(t, price, regexp.MustCompile(`recorded: \d+`).FindString(first), "recorded: 2001")
 	contains(t, exits(t, 3, seatrial(dir, "test")), "older than its max_age", "--record=stale", "1 passed, 1 aborted")
+	contains(t, exits(t, 2, seatrial(dir, "test", "--record", "stale")), "--record=stale")
 	edit(t, test, "price: 0", "price: 5")
 	before := u.requests.Load()
 	contains(t, exits(t, 0, seatrial(dir, "test", "--record=stale")), "GET /price: $.price: was 0, now 5")

@@ -39,6 +39,12 @@ func reportFiles() []*reportFile {
 	}
 }
 
+// isRecordValue reports whether a path is what --record leaves behind when its = is missing.
+func isRecordValue(path string) bool {
+	_, err := os.Stat(path)
+	return err != nil && (path == runner.RecordAll || path == runner.RecordStale)
+}
+
 func testCommand() *cobra.Command {
 	var options runner.Options
 	var watching, reuse bool
@@ -58,7 +64,8 @@ func testCommand() *cobra.Command {
 				return errors.New("--repeat takes a number from 1 to 1000000")
 			case options.Update && options.Repeat > 1:
 				return errors.New("--update and --repeat do not go together")
-			case !slices.Contains([]string{"", runner.RecordAll, runner.RecordStale}, options.Record):
+			case !slices.Contains([]string{"", runner.RecordAll, runner.RecordStale}, options.Record),
+				options.Record == runner.RecordAll && slices.ContainsFunc(paths, isRecordValue):
 				return errors.New("write --record, or --record=stale")
 			}
 			reports, err := chosenReports(reports)
