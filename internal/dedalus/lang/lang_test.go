@@ -79,6 +79,15 @@ func TestTheInvariantMustBeWhole(t *testing.T) {
 	}
 }
 
+func TestAnyLineEndEndsAComment(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		if _, err := load("// a comment" + end + "pre(X) :- q(Y); post(1)@1;"); err == nil || !strings.HasPrefix(err.Error(), "p.ded:2:5: ") {
+			t.Errorf("with %q, got %v", end, err)
+		}
+	}
+}
+
 func TestIncludesAreReadOnceFromEitherFolder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	err := errors.Join(os.Mkdir("lib", 0o755), os.WriteFile("home.ded", []byte("home(1)@1;"), 0o644),

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
 )
@@ -34,6 +35,8 @@ func Load(paths ...string) (*Program, error) {
 	return &l.program, nil
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // read adds a file to the program. One that cannot be read is the fault of the place that names it.
 func (l *loader) read(path string, named diag.Pos) error {
 	source, err := l.source(path)
@@ -46,7 +49,7 @@ func (l *loader) read(path string, named diag.Pos) error {
 	p := parser{program: &l.program, include: func(name string, pos diag.Pos) error {
 		return l.include(name, filepath.Dir(path), pos)
 	}}
-	p.open(diag.Rel(path), source)
+	p.open(diag.Rel(path), []byte(lineEnds.Replace(string(source))))
 	return p.clauses()
 }
 
