@@ -112,6 +112,9 @@ func (d *diff) judgeStops(t *trial, v *verdict) {
 		if p.Title, p.Aborts = prefix+p.Title, p.Aborts || !differs; !p.Aborts {
 			v.differences++
 		}
+		if p.Shared && t.today.Stop == nil {
+			p.Detail = strings.TrimSpace(p.Detail + "\n\nThe checkout of " + d.name + " has only what git tracks. Its own build must make the rest, such as node_modules or a virtualenv.")
+		}
 		v.problems = append(v.problems, p)
 	}
 }
