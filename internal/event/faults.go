@@ -77,7 +77,12 @@ func (f Finding) How() string {
 	return strings.Join(kinds, "+")
 }
 
-// Weakness is the findings that differ only in their kind, and break the same check. The first stands for all.
+// Like reports whether two findings differ only in their kind, and break the same check.
+func (f Finding) Like(other Finding) bool {
+	return f.Where() == other.Where() && f.Problem.Pos == other.Problem.Pos && f.Request == other.Request
+}
+
+// Weakness is the findings that are alike. The first stands for all.
 type Weakness struct {
 	Finding
 	Hows []string
@@ -87,9 +92,7 @@ type Weakness struct {
 func (s *Search) Weaknesses() []Weakness {
 	groups := map[bool][]Weakness{}
 	for _, f := range s.Findings {
-		if i := slices.IndexFunc(groups[f.Accepted], func(w Weakness) bool {
-			return f.Where() == w.Where() && f.Problem.Pos == w.Problem.Pos && f.Request == w.Request
-		}); i >= 0 {
+		if i := slices.IndexFunc(groups[f.Accepted], func(w Weakness) bool { return f.Like(w.Finding) }); i >= 0 {
 			groups[f.Accepted][i].Hows = append(groups[f.Accepted][i].Hows, f.How())
 		} else {
 			groups[f.Accepted] = append(groups[f.Accepted], Weakness{f, []string{f.How()}})

@@ -99,8 +99,9 @@ type subject struct {
 	mu       sync.Mutex
 	result   *event.Search
 	searched bool
-	reached  []string // the services where a fault has fired
-	messages bool     // some call was one
+	reached  []string       // the services where a fault has fired
+	messages bool           // some call was one
+	varying  []lineage.Site // with a * for each word that is new in each run
 }
 
 func (s *subject) judge(ctx context.Context) error {

@@ -34,8 +34,12 @@ func (l *lab) finding(faults lineage.Set, broken []*run, violated bool) event.Fi
 	return finding
 }
 
-// accepts lets the name of a service stand for any of its faults, but never for one that breaks an invariant.
+// accepts lets the name of a service stand for any of its faults, but never for one that breaks an invariant:
+// such a finding must be named in full.
 func accepts(known []*spec.Fault, faults lineage.Set, violated bool) bool {
+	if violated && len(known) != len(faults) {
+		return false
+	}
 	for _, k := range known {
 		if !slices.ContainsFunc(faults, func(f lineage.Fault) bool {
 			if k.Kind == "" {
@@ -88,18 +92,40 @@ func (s *subject) describe() {
 }
 
 func (s *subject) explain(f event.Finding) string {
-	first := s.exposed()[0].Pos
+	first, place := s.exposed()[0].Pos, "the step"
+	if s.exposed()[0].Faults != nil {
+		place = "the faults of the step"
+	}
 	parts := []string{strings.TrimRight(f.Problem.Detail, "\n"), f.Request, draw(s.result.Graph, f.Faults),
-		fmt.Sprintf("It broke the test in %d of %d runs. To repeat it, add to the step at %s:%d:\n  %s",
-			f.Recurred, outOf, first.File, first.Line, strings.ReplaceAll(f.Paste, "\n", "\n  "))}
-	if !f.Invariant {
-		var names []string
-		for _, fault := range f.Faults {
-			names = append(names, fault.To)
-		}
-		parts[len(parts)-1] += "\nIf it is known, add [" + strings.Join(names, ", ") + "] to accept."
+		fmt.Sprintf("It broke the test in %d of %d runs. To repeat it, add to %s at %s:%d:\n  %s",
+			f.Recurred, outOf, place, first.File, first.Line, strings.ReplaceAll(f.Paste, "\n", "\n  "))}
+	if entries := s.entries(f); f.Invariant {
+		parts[len(parts)-1] += "\nIf it is known, add to faults.accept:\n  - " + strings.Join(entries, "\n  - ")
+	} else {
+		parts[len(parts)-1] += "\nIf it is known, add " + entries[0] + " to faults.accept."
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+// entries returns what would accept a finding, and those that differ from it only in their kind.
+func (s *subject) entries(first event.Finding) (entries []string) {
+	for _, f := range s.result.Findings {
+		if f.Accepted || !f.Like(first) {
+			continue
+		}
+		var names []string
+		for _, fault := range f.Faults {
+			name := fault.To
+			if f.Invariant {
+				name = (&spec.Fault{To: fault.To, From: fault.From, Route: fault.Route, Calls: fault.Calls, Kind: tap.FaultKind(fault.Kind)}).String()
+			}
+			names = append(names, name)
+		}
+		if entry := "[" + strings.Join(names, ", ") + "]"; !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 // doubt describes a set of faults that is neither a finding nor known to be survived.

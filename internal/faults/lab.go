@@ -82,6 +82,11 @@ func (l *lab) baseline() (*run, error) {
 		}
 	case len(broken) > 0:
 		l.flaky(broken, outOf)
+	case l.learnRoutes(first, passed):
+		if passed, err = l.run(l.ctx, trial{prepare: l.request.alone}); err != nil || !passed.Broke {
+			return passed, err
+		}
+		l.flaky([]*run{passed}, outOf+1)
 	default:
 		return passed, nil
 	}
@@ -140,6 +145,12 @@ func (l *lab) Found(faults lineage.Set) {
 			l.findings = append(l.findings, finding)
 		} else if !finding.Accepted {
 			l.doubts = append(l.doubts, finding)
+		}
+		// That the failure is known says nothing of an invariant that it breaks now and then.
+		if finding.Accepted && !finding.Invariant && len(violations) > 0 {
+			if seldom := l.finding(faults, violations, true); !seldom.Accepted {
+				l.doubts, l.doubted = append(l.doubts, seldom), true
+			}
 		}
 		return nil
 	})

@@ -46,7 +46,7 @@ func (w *witness) saw(call *tap.Call, met *spec.Fault) {
 	}
 	site := lineage.Site{To: call.To, From: call.From}
 	if len(w.places) < mostSites {
-		site.Route = inject.RouteOf(call)
+		site.Route = w.steady(site, inject.RouteOf(call))
 	}
 	if _, known := w.places[site]; !known {
 		w.places[site], r.Calls = len(r.Calls), append(r.Calls, lineage.Calls{Site: site, Messages: call.IsMessage()})

@@ -59,6 +59,7 @@ type decoder struct {
 	depth     int
 	own       *Service // the service being read
 	saved     []string // the variables that earlier steps save
+	reads     []string // those of them that the step being read refers to
 	flows     []string // the flows being read
 	answering *Pattern // of the stub whose response is being read
 	drawn     drawn

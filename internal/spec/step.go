@@ -18,6 +18,7 @@ type Step struct {
 	// The step is repeated until it passes, for up to Within; then it must keep passing for Holds.
 	Within, Holds time.Duration
 	Save          []Save
+	Reads         []string // the saved variables that it refers to
 
 	Faults []*Fault
 	Always bool // it is an invariant, judged even after a failed action
@@ -78,6 +79,7 @@ func (d *decoder) steps(n node) (steps []*Step) {
 
 func (d *decoder) step(m mapping) *Step {
 	step := &Step{Pos: m.pos(), File: m.file}
+	d.reads = nil
 	names, anyKey := []string{}, []string{"name", "timeout", "use", "faults", "always"}
 	for _, v := range verbs {
 		names, anyKey = append(names, v.name), append(anyKey, v.keys...)
@@ -103,6 +105,7 @@ func (d *decoder) step(m mapping) *Step {
 	v.read(d, m, step)
 	step.oracle, d.lastOracle = d.lastOracle, nil
 	step.Save = d.saves(m.get("save"), step)
+	step.Reads = d.reads
 	return step
 }
 

@@ -134,6 +134,7 @@ func (d *decoder) reference(at node, ref Ref) Text {
 		if !slices.Contains(d.saved, ref.Name) {
 			return d.variable(at, ref)
 		}
+		d.reads = append(d.reads, ref.Name)
 	case "data":
 		return Text{{text: d.dataPath(at, ref), data: true}}
 	case "env":

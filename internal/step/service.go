@@ -64,6 +64,9 @@ func (t *Trial) noteDeath(alive context.Context) {
 	others := t.Problems
 	t.Problems = nil
 	t.note(event.Problem{Pos: t.step.Pos, Title: title, Note: "the test ended at this step", Detail: log, Aborts: death.Service.Kind != spec.Process})
+	if slices.ContainsFunc(t.Test.Steps, func(s *spec.Step) bool { return s.Always }) {
+		t.noteViolation(t.Problems)
+	}
 	t.Problems = append(t.Problems, others...)
 }
 

@@ -40,7 +40,7 @@ type Trial struct {
 	Observer Observer
 
 	Problems  []event.Problem
-	Violation *event.Problem // the first failure of a step that is always judged
+	Violation *event.Problem // the first failure of an invariant, or the death that left them unjudged
 	Changes   Changes
 	Log       command.Log
 
@@ -69,13 +69,12 @@ func (t *Trial) Run(ctx context.Context, steps []*spec.Step) error {
 	alive := t.Env.Alive()
 	timed, cancel := within(ctx, alive, t.Test.Timeout+t.pacedTime(steps))
 	defer cancel()
-	left := t.runSteps(timed, t.openFlows(timed, steps))
-	// After a failed action, the invariants are still judged, in a time of their own.
-	for _, invariant := range left {
-		if invariant.Always && ctx.Err() == nil && alive.Err() == nil {
-			timed, cancel := within(ctx, alive, t.Test.Timeout)
-			t.runSteps(timed, []*spec.Step{invariant})
-			cancel()
+	for _, s := range t.openFlows(timed, steps) {
+		switch {
+		case !t.Stopped && !s.Always:
+			t.take(timed, s)
+		case s.Always && (!t.Stopped || ctx.Err() == nil && alive.Err() == nil):
+			t.judgeInvariant(ctx, s)
 		}
 	}
 	t.closeFlows()
@@ -96,21 +95,33 @@ func within(ctx, alive context.Context, limit time.Duration) (context.Context, f
 	return ctx, func() { stop(); end(nil); cancel() }
 }
 
-// runSteps returns those that it did not reach.
-func (t *Trial) runSteps(ctx context.Context, steps []*spec.Step) []*spec.Step {
-	for i, s := range steps {
-		before := len(t.Problems)
-		t.step = s
-		goOn := t.underFaults(ctx, func() bool { return t.runStep(ctx) })
-		if at := slices.IndexFunc(t.Problems[before:], func(p event.Problem) bool { return !p.Aborts }); at >= 0 && s.Always && t.Violation == nil {
-			t.Violation = new(t.Problems[before+at])
-		}
-		if !goOn || t.Env.Alive().Err() != nil {
-			t.Stopped = true
-			return steps[i+1:]
+func (t *Trial) take(ctx context.Context, s *spec.Step) {
+	t.step = s
+	if !t.underFaults(ctx, func() bool { return t.runStep(ctx) }) || t.Env.Alive().Err() != nil {
+		t.Stopped = true
+	}
+}
+
+// judgeInvariant gives it a time of its own, as the steps before may have used up the test's.
+func (t *Trial) judgeInvariant(ctx context.Context, s *spec.Step) {
+	for _, name := range s.Reads {
+		if _, saved := t.Env.Saved[name]; !saved {
+			t.step = s
+			t.abort(s.Pos, fmt.Errorf("this invariant was not judged, as %s was never saved", spec.Ref{Scope: spec.Saved, Name: name}))
+			return
 		}
 	}
-	return nil
+	ctx, cancel := within(ctx, t.Env.Alive(), t.Test.Timeout+t.pacedTime([]*spec.Step{s}))
+	defer cancel()
+	before := len(t.Problems)
+	t.take(ctx, s)
+	t.noteViolation(t.Problems[before:])
+}
+
+func (t *Trial) noteViolation(problems []event.Problem) {
+	if at := slices.IndexFunc(problems, func(p event.Problem) bool { return !p.Aborts }); at >= 0 && t.Violation == nil {
+		t.Violation = new(problems[at])
+	}
 }
 
 // runStep reports whether the test can go on.

@@ -19,15 +19,14 @@ func (st *study) combine(ctx context.Context) error {
 	err := each(ctx, singles, func(ctx context.Context, f Fault) error {
 		outcome, err := st.try(ctx, Set{f})
 		if err == nil && outcome.Broke {
-			st.report(Set{f})
+			st.report(Set{f}, outcome.Violated)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	// They ended in any order, and what comes next must not depend on that.
-	slices.SortFunc(st.runs[1:], func(a, b run) int { return slices.Index(singles, a.faults[0]) - slices.Index(singles, b.faults[0]) })
+	st.orderRuns(1, singles)
 	if err := st.followFallbacks(ctx); err != nil {
 		return err
 	}

@@ -20,6 +20,10 @@ import (
 // Site is the calls from one caller to one route of a service. A field that is not set stands for any.
 type Site struct{ To, From, Route string }
 
+func (s Site) spans(other Site) bool {
+	return s.To == other.To && cmp.Or(s.From, other.From) == other.From && cmp.Or(s.Route, other.Route) == other.Route
+}
+
 // Fault breaks the calls at a site: all of them, or the one with a number from 1.
 type Fault struct {
 	Site
@@ -74,7 +78,7 @@ func (o Outcome) called(service string) bool {
 
 func (o Outcome) count(site Site) (n int) {
 	for _, c := range o.Calls {
-		if c.To == site.To && cmp.Or(site.From, c.From) == c.From && cmp.Or(site.Route, c.Route) == c.Route {
+		if site.spans(c.Site) {
 			n += c.Count
 		}
 	}
@@ -96,7 +100,7 @@ type Lab interface {
 	// Try runs the test under some faults.
 	Try(context.Context, Set) (Outcome, error)
 
-	// Found hears of each minimal set, once.
+	// Found hears once of each minimal set that breaks the test, and of each that breaks an invariant.
 	Found(Set)
 }
 

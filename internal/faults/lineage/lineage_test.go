@@ -178,6 +178,49 @@ func TestAnInvariantBehindASinglePointOfFailure(t *testing.T) {
 	s.search(t, Options{Invariants: true}, "db", "db/credit")
 }
 
+func TestAFallbackBehindOneRoute(t *testing.T) {
+	for _, options := range []Options{{}, {Invariants: true}} {
+		s := &simulation{system: func(call func(Site) tap.FaultKind) (bool, bool) {
+			return call(Site{To: "a", Route: "/one"}) == "" && call(Site{To: "a", Route: "/two"}) != "" && call(Site{To: "b"}) != "", false
+		}}
+		s.search(t, options, "a/two+b")
+	}
+}
+
+func TestARecoveryThatFails(t *testing.T) {
+	for undo, want := range map[Site]string{
+		{To: "undo"}:                  "db/write+undo",
+		{To: "pay", Route: "/refund"}: "db/write+pay/refund",
+		{To: "pay", Route: "/book"}:   "db/write+pay/book#2",
+	} {
+		s := &simulation{system: func(call func(Site) tap.FaultKind) (bool, bool) {
+			if call(Site{To: "db", Route: "/read"}) != "" || call(Site{To: "pay", Route: "/book"}) != "" {
+				return true, false
+			}
+			failed := call(Site{To: "db", Route: "/write"}) != ""
+			return failed, failed && call(undo) != ""
+		}}
+		s.search(t, Options{Invariants: true}, "db", want, "pay")
+	}
+}
+
+func TestARecoveryWithAFallback(t *testing.T) {
+	system := func(call func(Site) tap.FaultKind) (bool, bool) {
+		failed := call(Site{To: "db", Route: "/write"}) != "" || call(Site{To: "db", Route: "/read"}) != ""
+		return failed, failed && call(Site{To: "undo"}) != "" && call(Site{To: "queue"}) != ""
+	}
+	(&simulation{system: system}).search(t, Options{Invariants: true}, "db", "db+queue+undo")
+	(&simulation{system: system}).search(t, Options{Invariants: true, MaxFaults: 2}, "db")
+}
+
+func TestExhaustiveSearchGoesOnToTheInvariants(t *testing.T) {
+	s := &simulation{system: func(call func(Site) tap.FaultKind) (bool, bool) {
+		unlogged, failed := call(Site{To: "log"}) != "", call(Site{To: "db"}) != ""
+		return failed, failed && unlogged
+	}}
+	s.search(t, Options{Invariants: true, Exhaustive: []string{"db", "log"}}, "db", "db+log")
+}
+
 func TestKindsAreMixedToReachAFallback(t *testing.T) {
 	s := &simulation{system: func(call func(Site) tap.FaultKind) (bool, bool) {
 		kind := call(Site{To: "first"})

@@ -59,10 +59,11 @@ func (st *study) widerFound(f Fault) bool {
 
 // oneByOne is for a test with invariants, which may let a request fail: then one fault could hide the harm of another.
 func (st *study) oneByOne(ctx context.Context, faults Set) error {
+	defer st.orderRuns(len(st.runs), faults)
 	return each(ctx, faults, func(ctx context.Context, f Fault) error {
-		outcome, err := st.lab.Try(ctx, Set{f})
+		outcome, err := st.try(ctx, Set{f})
 		if err == nil && (outcome.Violated || outcome.Broke && !st.explained(Set{whole(f.To, f.Kind)})) {
-			st.report(Set{f})
+			st.report(Set{f}, outcome.Violated)
 		}
 		return err
 	})

@@ -22,8 +22,9 @@ type search struct {
 	lab   Lab
 	clean Outcome
 
-	mu    sync.Mutex
-	found []Set
+	mu         sync.Mutex
+	found      []Set
+	violations []Set // those of them that break an invariant
 }
 
 // Search tells the lab of each minimal set that breaks a test, given a run with no fault that passed.
@@ -37,18 +38,22 @@ func Search(ctx context.Context, lab Lab, clean Outcome, options Options) error 
 		if err := s.tryAll(ctx, studies); err != nil {
 			return err
 		}
-		return each(ctx, studies, func(ctx context.Context, st *study) error { return st.narrow(ctx) })
 	}
 	err := each(ctx, studies, func(ctx context.Context, st *study) error {
-		if err := st.combine(ctx); err != nil {
-			return err
+		if s.Exhaustive == nil {
+			if err := st.combine(ctx); err != nil {
+				return err
+			}
 		}
 		return st.narrow(ctx)
 	})
-	if err != nil {
+	if err == nil {
+		err = s.mix(ctx, studies)
+	}
+	if err != nil || !s.Invariants {
 		return err
 	}
-	return s.mix(ctx, studies)
+	return s.breakRecoveries(ctx, studies)
 }
 
 // each works on all the items at once. The lab decides how many really run.
@@ -62,10 +67,14 @@ func each[T any](ctx context.Context, items []T, work func(context.Context, T) e
 	return group.Wait()
 }
 
-// report passes on a minimal set, if it is new and within the bounds.
-func (s *search) report(faults Set) {
+// report passes on a minimal set, if it is new and within the bounds. To break an invariant is new, even if a part of the set fails the test.
+func (s *search) report(faults Set, violated bool) {
 	s.mu.Lock()
 	known := slices.ContainsFunc(s.found, faults.holds)
+	if violated {
+		known = slices.ContainsFunc(s.violations, faults.holds) || slices.ContainsFunc(s.found, func(found Set) bool { return found.holds(faults) && faults.holds(found) })
+		s.violations = append(s.violations, faults)
+	}
 	if !known {
 		s.found = append(s.found, faults)
 	}
@@ -103,9 +112,12 @@ func (s *search) mix(ctx context.Context, studies []*study) error {
 	})
 }
 
-// tryAll infers nothing: it runs every set of whole services that does not hold a smaller finding.
+// tryAll infers nothing: it runs every set of whole services, unless a part of it does the worst harm that the test can show.
 func (s *search) tryAll(ctx context.Context, studies []*study) error {
-	passed := []Set{nil}
+	passed, settled := []Set{nil}, s.explained
+	if s.Invariants {
+		settled = s.violates
+	}
 	for range s.MaxFaults {
 		var sets []Set
 		for _, set := range passed {
@@ -115,7 +127,7 @@ func (s *search) tryAll(ctx context.Context, studies []*study) error {
 			}
 			for _, service := range s.Exhaustive[next:] {
 				for _, st := range studies {
-					if f := whole(service, st.kind); st.suits(s.clean, service) && !s.explained(set.with(f)) {
+					if f := whole(service, st.kind); st.suits(s.clean, service) && !settled(set.with(f)) {
 						sets = append(sets, set.with(f))
 					}
 				}
@@ -125,11 +137,11 @@ func (s *search) tryAll(ctx context.Context, studies []*study) error {
 			own := studies[slices.IndexFunc(studies, func(st *study) bool { return st.kind == set[0].Kind })]
 			outcome, err := own.try(ctx, set)
 			if err == nil && outcome.Broke {
-				s.report(set)
+				s.report(set, outcome.Violated)
 			}
 			return err
 		})
-		if passed = slices.DeleteFunc(sets, s.explained); err != nil {
+		if passed = slices.DeleteFunc(sets, settled); err != nil {
 			return err
 		}
 	}
@@ -156,6 +168,11 @@ func (st *study) try(ctx context.Context, faults Set) (Outcome, error) {
 		st.runs = append(st.runs, run{faults, outcome})
 	}
 	return outcome, err
+}
+
+// orderRuns sorts the last runs, of one fault each. They ended in any order, and what comes next must not depend on that.
+func (st *study) orderRuns(from int, faults Set) {
+	slices.SortFunc(st.runs[from:], func(a, b run) int { return slices.Index(faults, a.faults[0]) - slices.Index(faults, b.faults[0]) })
 }
 
 func (st *study) suits(o Outcome, service string) bool {

@@ -27,7 +27,7 @@ func (st *study) pursue(ctx context.Context, faults Set) (Set, error) {
 	if len(found) == 0 {
 		found = faults // it broke by itself, which the lab will find out
 	}
-	st.report(found)
+	st.report(found, outcome.Violated)
 	return found, nil
 }
 
