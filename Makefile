@@ -15,10 +15,10 @@ demo: packages build
 
 test: packages
 	go test -count=1 -vet=off ./...
-	scripts/test-newest-postgres $(TOOLS)/postgres
 
 test-long: packages
-	SEATRIAL_TEST_LONG=1 go test -count=1 -timeout 30m -run 'Pricing|Dump1090' ./e2e
+	SEATRIAL_TEST_LONG=1 go test -count=1 -vet=off -timeout 30m -run 'Pricing|Dump1090|PlantedBug|Schedules|OneCent|Storefront' ./e2e
+	scripts/test-newest-postgres $(TOOLS)/postgres
 
 test-cluster: packages
 	testcluster/run test -test.parallel 4
@@ -28,12 +28,12 @@ lint: $(LINT) $(ACTIONLINT)
 	go vet -tags cluster ./...
 	$(LINT) run --build-tags cluster
 	scripts/lint-samples $(ACTIONLINT)
-	cd bench && go vet ./... && $(LINT) run
+	cd bench && $(LINT) run
 
-# Nothing runs what this compiles, so it is not optimized.
+# Nothing runs what this compiles, so it is not optimized. On Linux, only system calls differ by processor.
 cross: export GOARCH = arm64
 cross:
-	GOOS=linux go build -gcflags='all=-N -l -dwarf=false' ./cmd/... ./seatrialtest
+	GOOS=linux go build -gcflags='all=-N -l -dwarf=false' ./internal/sandbox ./internal/snapshot ./internal/cache ./internal/tap ./internal/feed
 	GOOS=darwin go build -gcflags='all=-N -l -dwarf=false' ./cmd/... ./seatrialtest
 
 bench: $(TOOLS)/gitea

@@ -43,7 +43,11 @@ func TestFindingsInRealServicesEqualBruteForces(t *testing.T) {
 func TestStorefront(t *testing.T) {
 	t.Parallel()
 	const example = "../examples/storefront"
-	findings, group := search(t, 1, example, "--kinds", "hang,lost-reply"), "tests:\n"
+	flags := []string{"--kinds", "hang,lost-reply", "--timeout", "5s"}
+	if !long {
+		flags = append(flags, "--max-faults", "1")
+	}
+	findings, group := search(t, 1, example, flags...), "tests:\n"
 	var found []string
 	for _, f := range findings {
 		found = append(found, f.Where()+" "+f.How())
@@ -53,9 +57,8 @@ func TestStorefront(t *testing.T) {
       - http: POST ${shop.url}/orders
         form: {sku: 7}
         expect: {json: {cents: 1200}}
-        timeout: 4s
         %s
-`, found[len(found)-1], f.Paste)
+`, found[len(found)-1], strings.ReplaceAll(f.Paste, "\n", "\n        "))
 	}
 	want := []string{"cache hang", "cache lost-reply", "db lost-reply", "payments lost-reply", "rates hang", "rates lost-reply", "tips hang"}
 	if !slices.Equal(found, want) {
@@ -65,7 +68,10 @@ func TestStorefront(t *testing.T) {
 	must(t, os.WriteFile(pasted, []byte(group), 0o644))
 	defer os.Remove(pasted)
 	contains(t, exits(t, 1, seatrial(example, "test", "pasted.yaml")), "\n0 passed, 7 failed\n")
-	search(t, 0, example, "--kinds", "hang,lost-reply", "--profile", "fixed")
+	if flags = nil; !long {
+		flags = []string{"--kinds", "lost-reply", "--max-faults", "1"}
+	}
+	search(t, 0, example, append(flags, "--profile", "fixed")...)
 }
 
 func TestAnExternalServiceIsBrokenOnlyIfItIsNamed(t *testing.T) {

@@ -47,7 +47,7 @@ func TestExample(t *testing.T) {
 func TestPlantedBugFailsTheRightFlights(t *testing.T) {
 	t.Parallel()
 	t.Run("generated", func(t *testing.T) { plantBug(t, example+"/positions.csv", 24) })
-	if feed, present := publicData("adsb/positions.csv.gz"); present {
+	if feed, present := longData("adsb/positions.csv.gz"); present {
 		t.Run("real", func(t *testing.T) { plantBug(t, feed, 407) })
 	}
 }

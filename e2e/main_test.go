@@ -125,3 +125,12 @@ func publicData(name string) (path string, present bool) {
 	dir := os.Getenv("SEATRIAL_TEST_DATA")
 	return filepath.Join(dir, name), dir != ""
 }
+
+// long is set for make test-long, which has the sizes that take minutes.
+var long = os.Getenv("SEATRIAL_TEST_LONG") != ""
+
+// longData is publicData, for those.
+func longData(name string) (path string, wanted bool) {
+	path, present := publicData(name)
+	return path, present && long
+}

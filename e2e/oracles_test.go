@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -52,9 +53,9 @@ tests:
 
 func TestSchedulesAgreeWithBothOracles(t *testing.T) {
 	t.Parallel()
-	data, present := publicData("schedules")
+	data, present := longData("schedules")
 	if !present {
-		return
+		t.Skip("this is for make test-long, with the public data")
 	}
 	data, err := filepath.Abs(data)
 	must(t, err)
@@ -79,23 +80,27 @@ BEGIN {
 	"date +%s%N" | getline now
 	srand(substr(now, 11) + 0)
 	print "id,account,cents,booked"
-	for (n = 1; n <= 1000000; n++)
+	for (n = 1; n <= ROWS; n++)
 		printf "%08x-%08x,%d,%d,%s.%06d\n", rand() * 2^31, rand() * 2^31, n % 5000, n * 7919 % 100003, substr(now, 1, 12), n - 1
 }
 -- a.trial.yaml --
 steps: [{run: [awk, -f, book.awk], output: csv}]
 `
 
-func TestDiffFindsOneCentInAMillionRows(t *testing.T) {
+func TestDiffFindsOneCentAmongNoisyRows(t *testing.T) {
 	t.Parallel()
-	dir := project(t, ledger)
+	all := "50000"
+	if long {
+		all = "1000000"
+	}
+	dir := project(t, strings.Replace(ledger, "ROWS", all, 1))
 	commit(t, dir, ".")
-	contains(t, exits(t, 0, seatrial(dir, "diff", "--base", "HEAD")), "in id, in 1000000 of 1000000 rows", "in booked, in 1000000 of 1000000 rows", "\n1 passed\n")
+	contains(t, exits(t, 0, seatrial(dir, "diff", "--base", "HEAD")), "in id, in "+all+" of "+all+" rows", "in booked, in "+all+" of "+all+" rows", "\n1 passed\n")
 
 	path := filepath.Join(dir, "book.awk")
-	must(t, os.WriteFile(path, bytes.Replace(readText(t, path), []byte("% 100003"), []byte("% 100003 + (n == 765432)"), 1), 0o644))
-	output, cents := exits(t, 1, seatrial(dir, "diff", "--base", "HEAD")), 765432*7919%100003
-	rows := fmt.Sprintf(`in 1 of 1000000 rows\n\n.*\n  -  \S+ +"432" +"%d" .*\n  \+  \S+ +"432" +"%d" .*\n +\^{7}\n\n`, cents, cents+1)
+	must(t, os.WriteFile(path, bytes.Replace(readText(t, path), []byte("% 100003"), []byte("% 100003 + (n == 45432)"), 1), 0o644))
+	output, cents := exits(t, 1, seatrial(dir, "diff", "--base", "HEAD")), 45432*7919%100003
+	rows := fmt.Sprintf(`in 1 of %s rows\n\n.*\n  -  \S+ +"432" +"%d" .*\n  \+  \S+ +"432" +"%d" .*\n +\^{7}\n\n`, all, cents, cents+1)
 	if !regexp.MustCompile(rows).MatchString(output) {
 		t.Errorf("want both values in\n%s", output)
 	}

@@ -18,12 +18,6 @@ import (
 
 const pricing = "../examples/pricing"
 
-// longData is publicData, for the tests that take minutes.
-func longData(name string) (path string, wanted bool) {
-	path, present := publicData(name)
-	return path, present && os.Getenv("SEATRIAL_TEST_LONG") != ""
-}
-
 // together runs subtests all at once, as they mostly wait for their feeds.
 func together(t *testing.T, tests map[string]func(*testing.T)) {
 	var all sync.WaitGroup
