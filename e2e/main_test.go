@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,9 +29,9 @@ var bin string
 func TestMain(m *testing.M) {
 	var err error
 	if bin, err = os.MkdirTemp("", "seatrial-e2e-"); err == nil {
-		output, failed := exec.Command("go", "build", "-o", bin, "../cmd/seatrial", "./app", "./rpc", "./courier").CombinedOutput()
-		fmt.Print(string(output))
-		err = errors.Join(failed, os.Chmod(bin, 0o755), os.Setenv(cache.Variable, filepath.Join(bin, "cache")),
+		info, _ := debug.ReadBuildInfo()
+		race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+		err = errors.Join(build(race, "../cmd/seatrial"), build("./app", "./rpc", "./courier"), os.Chmod(bin, 0o755), os.Setenv(cache.Variable, filepath.Join(bin, "cache")),
 			os.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH")))
 	}
 	code := 1
@@ -42,12 +44,18 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+func build(args ...string) error {
+	output, err := exec.Command("go", append([]string{"build", "-o", bin}, args...)...).CombinedOutput()
+	fmt.Print(string(output))
+	return err
+}
+
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
-			for _, name := range []string{cache.Variable, postgres.Variable} {
+			for _, name := range []string{cache.Variable, postgres.Variable, "GORACE"} {
 				env.Setenv(name, os.Getenv(name))
 			}
 			return nil

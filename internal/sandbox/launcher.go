@@ -82,7 +82,7 @@ func launch(sealed bool, visible []string) (*Sandbox, error) {
 	warden := &exec.Cmd{
 		Path:       self,
 		Args:       []string{wardenName},
-		Env:        []string{"GOMAXPROCS=4", "GORACE=atexit_sleep_ms=0"},
+		Env:        []string{"GOMAXPROCS=4", "GORACE=atexit_sleep_ms=0 halt_on_error=1"},
 		Dir:        "/",
 		ExtraFiles: []*os.File{theirs},
 		// In a session of its own, Ctrl-C reaches only the runner.
