@@ -43,9 +43,9 @@ func TestFindingsInRealServicesEqualBruteForces(t *testing.T) {
 func TestStorefront(t *testing.T) {
 	t.Parallel()
 	const example = "../examples/storefront"
-	flags := []string{"--kinds", "hang,lost-reply", "--timeout", "5s"}
+	flags := []string{"--kinds", "hang,lost-reply"}
 	if !long {
-		flags = append(flags, "--max-faults", "1")
+		flags = append(flags, "--max-faults", "1", "--timeout", "8s")
 	}
 	findings, group := search(t, 1, example, flags...), "tests:\n"
 	var found []string

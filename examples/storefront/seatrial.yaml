@@ -1,5 +1,5 @@
 build: [go, build, -o, "${dir.bin}/", ./store]
-timeout: 8s
+timeout: 15s
 
 vars:
   store: [store]

@@ -169,7 +169,7 @@ func (s *subject) conclude(complete bool) {
 	}
 	s.result.Complete, s.result.Exhaustive = complete && s.Result.Problems == nil, s.Exhaustive
 	if s.describe(); complete && s.reached == nil && s.Result.Problems == nil {
-		s.Result.Reason = "no fault could fire: a call can be broken if its program got the address from a reference such as ${db.url}"
+		s.Result.Reason = "no fault could fire: that takes a call outside the always steps, to an address from a reference such as ${db.url}"
 	}
 }
 

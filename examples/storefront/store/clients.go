@@ -18,8 +18,8 @@ import (
 
 // The shop waits longer than the services that it calls.
 const (
-	long  = 1500 * time.Millisecond
-	short = time.Second
+	long  = 3 * time.Second
+	short = 2 * time.Second
 )
 
 // call asks the service whose URL is in an environment variable.
