@@ -102,7 +102,7 @@ var beyondDatabase = []string{
 	"begin; delete from scratch; insert into empty values (1); prepare transaction 'p%d'",
 	"select pg_terminate_backend(pid) from pg_stat_activity where backend_type = 'client backend' and pid <> pg_backend_pid()",
 	"copy (select 1) to program 'rm -r pg_tblspc/*/*/*/in-the-way'",
-	"copy (select 1) to program 'touch stray base/stray'",
+	"copy (select 1) to program 'cat >/dev/null; touch stray base/stray'",
 }
 
 // state is everything that a test could see: each row of each table and catalog, with its place.
