@@ -101,7 +101,7 @@ var beyondDatabase = []string{
 	"select pg_replication_origin_create('origin')",
 	"begin; delete from scratch; insert into empty values (1); prepare transaction 'p%d'",
 	"select pg_terminate_backend(pid) from pg_stat_activity where backend_type = 'client backend' and pid <> pg_backend_pid()",
-	"copy (select 1) to program 'rm -r pg_tblspc/*/*/*/in-the-way'",
+	"copy (select 1) to program 'cat >/dev/null; rm -r pg_tblspc/*/*/*/in-the-way'",
 	"copy (select 1) to program 'cat >/dev/null; touch stray base/stray'",
 }
 
