@@ -11,17 +11,11 @@ import (
 	"time"
 )
 
-// Mosquitto's one thread keeps up only at QoS 0, and with its own default of joining small writes, which Seatrial's mqtt service turns off.
-const (
-	mosquitto         = `run: 'printf "` + mosquittoSettings + `" $P >conf; PATH=$PATH:/usr/sbin exec mosquitto -c conf', env: {P: "${bus.port}"}, bus: mqtt`
-	mosquittoSettings = `listener %d 127.0.0.1\nuser root\nallow_anonymous true\nmax_queued_messages 0\n`
-)
-
 // capture records each bus while a feed sends to it, and reads back what was written.
 func (b *bench) capture() error {
 	t := traffic{count: 500_000, topics: 1, keys: 1, gap: 20 * time.Microsecond}
-	dir, err := b.feedProject("capture", t, "services: {bus: {external: '${env.BUS}'}}\nsteps: [{feed: feed, to: bus, speed: 1, headers: {':qos': 0}}]")
-	for _, bus := range [][2]string{{"nats", "nats: {}"}, {"kafka", "kafka: {topics: t0}"}, {"mqtt", mosquitto}} {
+	dir, err := b.feedProject("capture", t, "services: {bus: {external: '${env.BUS}'}}\nsteps: [{feed: feed, to: bus, speed: 1}]")
+	for _, bus := range [][2]string{{"nats", "nats: {}"}, {"kafka", "kafka: {topics: t0}"}, {"mqtt", "mqtt: {}"}} {
 		if err == nil {
 			err = b.captureFrom(bus[0], bus[1], dir, t)
 		}
