@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -38,7 +37,7 @@ func stressRuns(t *testing.T, code int, dir string, args ...string) []event.Stre
 
 // The pricer's limits are real times, so this test does not run beside the others.
 func TestPricingIsCapturedFromEachBusAndItsBugsAreFound(t *testing.T) {
-	exits(t, 0, exec.Command("go", "build", "-o", bin, pricing+"/pricer"))
+	must(t, build(pricing+"/pricer"))
 	market, err := filepath.Abs(pricing + "/market")
 	must(t, err)
 	files := fmt.Sprintf("{depth: %s/depth.jsonl, reference: %[1]s/reference.jsonl, requests: %[1]s/requests.jsonl}", market)
