@@ -16,8 +16,9 @@ type Habits struct {
 	QuotesAll bool // so "" is a missing value too
 }
 
-func habitsOf(records *table.Records) (h Habits) {
-	sample, _, _ := table.First(records, 1000) // the survey meets the same error
+// habitsOf takes 1,5 for a number unless it may be a list.
+func habitsOf(rows table.Source, lists bool) (h Habits) {
+	sample, _, _ := table.First(rows, 1000) // the next pass meets the same error
 	var onlyComma, onlyPoint, grouped, onlyDayFirst, onlyMonthFirst, unquoted, numbers bool
 	for _, row := range sample.Rows {
 		for _, cell := range row {
@@ -35,8 +36,7 @@ func habitsOf(records *table.Records) (h Habits) {
 			}
 		}
 	}
-	// Between commas, "1,5" may as well be a list.
-	if onlyComma && !onlyPoint && records.Separator != ',' {
+	if onlyComma && !onlyPoint && !lists {
 		h.Decimal = Comma
 	} else if grouped && !onlyComma {
 		h.Decimal = Point

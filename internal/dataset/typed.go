@@ -139,7 +139,7 @@ func (t *Typed) findSchema(ctx context.Context, store *cache.Cache) error {
 		}
 		t.Columns[index].Type = declared.Type
 	}
-	t.Habits = habitsOf(t.records)
+	t.Habits = habitsOf(t.records, t.Separator == ',')
 	s.adopt(t.Habits)
 	return t.survey(ctx)
 }

@@ -34,6 +34,7 @@ type reader struct {
 	keys    []string // of the first JSON record
 	isPart  bool     // its lines are not those of the user's file
 	checked bool     // an earlier pass has found its lines to be JSON
+	timed   bool     // a time has been read
 	err     error
 
 	message Message // the current record
@@ -146,7 +147,10 @@ func (r *reader) time(index int) Time {
 		r.err = r.Pos().Errorf("this record has no time in %q", r.fields[index].name)
 	case err != nil:
 		r.err = r.Pos().Errorf("%w", err)
+	case !r.timed && r.topic.Format != record.JSONL && r.topic.Dates != table.Seconds && t.mayBeDayNumber():
+		r.err = r.Pos().Errorf("%q may be seconds or a spreadsheet's number of a day; give the data dates: %s, or save the column in a date format", text, table.Seconds)
 	}
+	r.timed = true
 	return t
 }
 

@@ -35,6 +35,11 @@ func ParseTime(text string, order table.DateOrder) (Time, error) {
 	return Time(t.UnixNano()), nil
 }
 
+// mayBeDayNumber reports whether the count of seconds is how a spreadsheet numbers a day from 2000 to 2050.
+func (t Time) mayBeDayNumber() bool {
+	return Time(36526*time.Second) <= t && t < Time(55154*time.Second)
+}
+
 // Like writes the time as another is written: as a count in the same unit, or else in RFC 3339.
 func (t Time) Like(other string) string {
 	count, err := strconv.ParseFloat(other, 64)

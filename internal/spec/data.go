@@ -97,7 +97,7 @@ func (d *decoder) topic(name string, n node, shared mapping) feed.Topic {
 		Name:  name,
 		Path:  d.atHome(n, d.existingFile),
 		Time:  d.name(get("time")),
-		Dates: table.DateOrder(d.choice(get("dates"), "order of dates", string(table.DayFirst), string(table.MonthFirst))),
+		Dates: table.DateOrder(d.choice(get("dates"), "order of dates", string(table.DayFirst), string(table.MonthFirst), string(table.Seconds))),
 	}
 	topic.Format = cmp.Or(d.format(get("format")), record.FormatOf(topic.Path))
 	for _, p := range slices.Concat(d.pairs(own.get("fields")).pairs, d.pairs(shared.get("fields")).pairs) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/dataset"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/spec"
@@ -31,6 +32,7 @@ func (t *Trial) checkRows(ctx context.Context, check *spec.TableCheck, got table
 	}
 	var want table.Source = check.Rows(t.Env.Resolve)
 	title, format, missing := "rows differ", cmp.Or(record.FormatOf(check.Golden), usual), false
+	var golden *table.Records
 	switch {
 	case check.Oracle != nil:
 		answer := t.consult(ctx, check.Oracle, Result)
@@ -41,7 +43,7 @@ func (t *Trial) checkRows(ctx context.Context, check *spec.TableCheck, got table
 		want, title = answer.Rows, "rows differ from the oracle's"
 	case check.Golden != "":
 		title += " from " + diag.Rel(check.Golden)
-		golden, err := table.File{Path: check.Golden, Format: format, Saved: true, Wanted: got.Head().Names()}.Records()
+		golden, err = table.File{Path: check.Golden, Format: format, Saved: true, Wanted: got.Head().Names()}.Records()
 		if missing = t.Update && errors.Is(err, fs.ErrNotExist); err == nil {
 			want = golden
 		} else if !missing {
@@ -56,6 +58,11 @@ func (t *Trial) checkRows(ctx context.Context, check *spec.TableCheck, got table
 	options := check.Options
 	options.Scratch = t.scratch()
 	diff, err := table.Compare(ctx, want, got, options)
+	if golden != nil && err == nil && !diff.Equal() {
+		if respelled := dataset.Respell(golden, got.Head()); respelled != nil {
+			diff, err = table.Compare(ctx, respelled, got, options)
+		}
+	}
 	unread, _ := errors.AsType[*table.SourceError](err)
 	_, misshapen := errors.AsType[*table.ShapeError](err)
 	switch {
@@ -75,6 +82,8 @@ func (t *Trial) checkRows(ctx context.Context, check *spec.TableCheck, got table
 		t.updateRows(ctx, check, want.(table.Table), got, diff, err)
 	case err != nil:
 		t.fail(check.Pos, "columns differ", err.Error(), "")
+	case golden != nil:
+		t.fail(check.Pos, title, diff.Summary(), strings.TrimSuffix(diff.String()+"\n"+dataset.Doubt(golden, diff), "\n"))
 	default:
 		t.fail(check.Pos, title, diff.Summary(), diff.String())
 	}

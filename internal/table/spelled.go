@@ -15,6 +15,7 @@ type DateOrder string
 const (
 	DayFirst   DateOrder = "day-first"
 	MonthFirst DateOrder = "month-first"
+	Seconds    DateOrder = "seconds" // there are no dates, so a count such as 45429 is no spreadsheet's day
 )
 
 // ErrAmbiguous follows a date that can be read in two ways.

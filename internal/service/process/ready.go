@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (p *process) await(ctx context.Context, probe spec.Probe, search *command.S
 		case <-timed.Done():
 		}
 	}
-	probed := fmt.Sprintf("Probed: %s: %v", p.describe(probe), last)
+	probed := fmt.Sprintf("Probed: %s: %v", p.describe(probe), cmp.Or(last, context.Cause(timed)))
 	if ended := p.Err(); ended != nil {
 		title, log, _ := strings.Cut(ended.Error(), "\n")
 		return p.Spec.Pos.Errorf("%s before it was ready\n%s\n%s", title, probed, lastLines(log))

@@ -8,7 +8,7 @@ import (
 func data() *Shape {
 	time := keys{"time": text().means("The field that holds a record's time."), "format": format().means("Needed unless the file's name tells it.")}
 	topic := object(time, keys{
-		"dates":   choice("day-first", "month-first").means("How to read dates such as 01/02/2024."),
+		"dates":   choice("day-first", "month-first", "seconds").means("How to read times such as 01/02/2024 or 45429.6."),
 		"fields":  mapOf(text()).means("For a name that tests use, what this file calls it."),
 		"types":   mapOf(choice(dataset.Types...)).means("The types of columns, as SQL sees them."),
 		"nulls":   texts().means("More spellings of NULL."),
