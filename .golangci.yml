@@ -13,7 +13,7 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    # Imports point one way: cli, modes, runner, step, env, services and taps, the rest.
+    # Imports point one way: cli, modes, runner, step, env, services and stand-ins, spec, the rest.
     # Each rule names who may import a layer, so a new package starts at the bottom.
     depguard:
       rules:
@@ -52,6 +52,10 @@ linters:
             - {pkg: github.com/seatrial/seatrial/internal/tap/recording, desc: *services}
             - {pkg: github.com/seatrial/seatrial/internal/tap/inject, desc: *services}
             - {pkg: github.com/seatrial/seatrial/internal/tap/importer, desc: *services}
+        spec:
+          files: ["**/internal/{bus,sandbox,dataset,sink,tap/message}/**", "**/internal/tap/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/seatrial/seatrial/internal/spec, desc: "the spec is above what it describes"}
         data:
           files: ["**/internal/{table,record,feed,dedalus,minimal}/**", "!$test"]
           deny:

@@ -1,110 +1,123 @@
 package e2e
 
 import (
-	"errors"
-	"io"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v4"
-
-	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/rogpeppe/go-internal/testscript"
+	"mvdan.cc/sh/v3/shell"
 )
 
 var (
-	fenced   = regexp.MustCompile("(?ms)^ *```(\\w*) ?([^\n]*)\n(.*?)^ *```$")
-	hasSteps = regexp.MustCompile(`(?m)^(steps|tests):`)
+	fenced      = regexp.MustCompile("(?ms)^ *```(\\w*) ?([^\n]*)\n(.*?)^ *```$")
+	placeholder = regexp.MustCompile(`(?m)^( *)<example (\d+)>\n`)
+	commandLine = regexp.MustCompile("(?m)(?:^|`|\\$ |\\(|&& )seatrial ([a-z][^`)&\n]*)")
 )
+
+func manual(t *testing.T) []string {
+	pages, err := filepath.Glob("../docs/*.md")
+	must(t, err)
+	return append(pages, "../README.md")
+}
 
 // The convention is in docs/architecture.md.
 func TestTheManualsExamples(t *testing.T) {
 	t.Parallel()
-	pages, _ := filepath.Glob("../docs/*.md")
-	readme, _ := filepath.Glob("../README.md")
-	whole := 0
-	for _, page := range append(pages, readme...) {
-		text, files := read(t, page), ""
-		for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
-			language, mark, block := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
-			if name, isFile := strings.CutPrefix(mark, "file="); isFile {
-				files += "-- " + name + " --\n" + block
-			} else if language != "yaml" {
-				continue
-			} else if err := checkFragment(t, block, mark == "other"); err != nil {
-				t.Errorf("%s:%d: %v", page, strings.Count(text[:at[0]], "\n")+1, err)
-			}
-		}
-		if files != "" {
-			whole++
-			t.Run(filepath.Base(page), func(t *testing.T) {
-				t.Parallel()
-				exits(t, 0, seatrial(project(t, files), "test"))
-			})
+	programs, scripts := t.TempDir(), t.TempDir()
+	output, err := exec.Command("go", "build", "-o", programs, "../examples/flights/tracker", "../examples/pricing/pricer").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	for _, page := range manual(t) {
+		name := strings.TrimSuffix(filepath.Base(page), ".md") + ".txtar"
+		frame, _ := os.ReadFile(filepath.Join("testdata/manual", name))
+		script, err := scriptOf(read(t, page), string(frame))
+		if err != nil {
+			t.Errorf("%s: %v", page, err)
+		} else if script != "" {
+			must(t, os.WriteFile(filepath.Join(scripts, name), []byte(script), 0o644))
 		}
 	}
-	if whole == 0 {
-		t.Error("no page has an example to run")
-	}
+	examples, err := filepath.Abs("../examples")
+	must(t, err)
+	buildCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	must(t, err)
+	runScripts(t, scripts, func(env *testscript.Env) error {
+		own := filepath.Join(env.WorkDir, "bin")
+		env.Setenv("PATH", strings.Join([]string{own, programs, env.Getenv("PATH")}, string(filepath.ListSeparator)))
+		env.Setenv("EXAMPLES", examples)
+		env.Setenv("GOCACHE", strings.TrimSpace(string(buildCache)))
+		standIns, _ := filepath.Glob(own + "/*")
+		for _, program := range standIns {
+			must(t, os.Chmod(program, 0o755))
+		}
+		return nil
+	})
 }
 
-func TestAFaultyFragmentIsFound(t *testing.T) {
+// scriptOf puts the examples of a page into its frame, and adds those that are whole files.
+func scriptOf(page, frame string) (string, error) {
+	var fragments []string
+	var files string
+	for _, block := range fenced.FindAllStringSubmatch(page, -1) {
+		if name, isFile := strings.CutPrefix(block[2], "file="); isFile {
+			files += "-- whole/" + name + " --\n" + block[3]
+		} else if block[1] == "yaml" && block[2] != "other" {
+			fragments = append(fragments, block[3])
+		}
+	}
+	used := make([]bool, len(fragments))
+	script := placeholder.ReplaceAllStringFunc(frame, func(line string) (text string) {
+		match := placeholder.FindStringSubmatch(line)
+		number, _ := strconv.Atoi(match[2])
+		used[number-1] = true
+		for line := range strings.Lines(fragments[number-1]) {
+			text += match[1] + line
+		}
+		return text
+	})
+	if i := slices.Index(used, false); i >= 0 {
+		return "", fmt.Errorf("no script in testdata/manual has <example %d>", i+1)
+	}
+	if files != "" {
+		script = "exits 0 test whole\n" + script + files
+	}
+	return script, nil
+}
+
+func TestAnExampleThatDoesNotRunIsFound(t *testing.T) {
 	t.Parallel()
-	for _, block := range []string{"steps: [", "- {run: a, expects: {}}", "services: {db: {postgres: {inti: a}}}", "steps: [{sql: a, expect: {row: []}}]"} {
-		if checkFragment(t, block, false) == nil {
-			t.Errorf("%s has passed", block)
-		}
+	if _, err := scriptOf("```yaml\na: 1\n```\n```yaml\nb: 2\n```\n", "-- a --\n<example 1>\n"); err == nil {
+		t.Error("the second example was not missed")
 	}
 }
 
-// checkFragment allows any fault but a wrong key, as a fragment refers to services and files that it does not have.
-func checkFragment(t *testing.T, block string, foreign bool) error {
-	var root yaml.Node
-	for documents := yaml.NewDecoder(strings.NewReader(block)); ; {
-		if err := documents.Decode(&root); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
+// Many of the manual's commands name a cluster or a host, so only their names and flags are tried.
+func TestTheManualsCommands(t *testing.T) {
+	t.Parallel()
+	lines := map[string]string{}
+	for _, page := range manual(t) {
+		for _, match := range commandLine.FindAllStringSubmatch(read(t, page), -1) {
+			lines[match[1]] = page
 		}
 	}
-	if foreign || len(root.Content) == 0 || len(root.Content[0].Content) == 0 {
-		return nil
+	for line, page := range lines {
+		line, _, _ = strings.Cut(line, " #")
+		words, err := shell.Fields(line, func(string) string { return "x" })
+		must(t, err)
+		output, err := seatrial(t.TempDir(), slices.Insert(words, 1, "--help")...).CombinedOutput()
+		if err != nil || !strings.Contains(string(output), "seatrial "+words[0]) {
+			t.Errorf("%s: seatrial %s: %v\n%s", page, line, err, output)
+		}
 	}
-	const step = "steps: [{run: [a]}]\n"
-	top := root.Content[0]
-	if top.Kind == yaml.SequenceNode {
-		return unknownKeys(t, "", "steps:\n"+block)
+	if len(lines) < 50 {
+		t.Errorf("found only %d commands", len(lines))
 	}
-	test := block
-	if !hasSteps.MatchString(block) {
-		test += "\n" + step
-	}
-	asProject, asTest := unknownKeys(t, block, step), unknownKeys(t, "", test)
-	refusesFirst := func(err error) bool {
-		return err != nil && strings.Contains(err.Error(), `unknown key "`+top.Content[0].Value+`"`)
-	}
-	switch {
-	case asProject == nil || asTest == nil || refusesFirst(asProject) && refusesFirst(asTest):
-		return nil
-	case refusesFirst(asProject):
-		return asTest
-	}
-	return errors.Join(asProject, asTest)
-}
-
-func unknownKeys(t *testing.T, projectFile, testFile string) error {
-	dir := t.TempDir()
-	must(t, errors.Join(os.WriteFile(filepath.Join(dir, spec.ProjectFile), []byte(projectFile), 0o644), os.WriteFile(filepath.Join(dir, "a.trial.yaml"), []byte(testFile), 0o644)))
-	_, err := spec.Load([]string{dir}, "")
-	if err == nil {
-		return nil
-	}
-	faults := slices.DeleteFunc(strings.Split(err.Error(), "\n"), func(fault string) bool { return !strings.Contains(fault, "unknown key") })
-	if len(faults) == 0 {
-		return nil
-	}
-	return errors.New(strings.ReplaceAll(strings.Join(faults, "\n"), dir, ""))
 }

@@ -51,14 +51,18 @@ func build(args ...string) error {
 }
 
 func TestScripts(t *testing.T) {
+	runScripts(t, "testdata", func(*testscript.Env) error { return nil })
+}
+
+func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 	testscript.Run(t, testscript.Params{
-		Dir:           "testdata",
+		Dir:           dir,
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			for _, name := range []string{cache.Variable, postgres.Variable, "GORACE"} {
 				env.Setenv(name, os.Getenv(name))
 			}
-			return nil
+			return setup(env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// exits CODE ARG... runs seatrial, which must exit with the code.

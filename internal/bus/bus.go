@@ -43,24 +43,25 @@ func KindOf(scheme string) Kind {
 	}[scheme]
 }
 
-// Port is the protocol's usual one.
-func (k Kind) Port() int { return map[Kind]int{NATS: 4222, Kafka: 9092, MQTT: 1883}[k] }
+// UsualPort returns the port of a URL that has the scheme and names none, or 0.
+func UsualPort(scheme string) int {
+	if KindOf(scheme) == MQTT && isEncrypted(scheme) {
+		return 8883
+	}
+	return map[Kind]int{NATS: 4222, Kafka: 9092, MQTT: 1883}[KindOf(scheme)]
+}
+
+func isEncrypted(scheme string) bool { return scheme == "mqtts" || strings.HasSuffix(scheme, "tls") }
 
 // At returns the broker at an address, which takes anyone.
 func At(kind Kind, address string, dial Dialer) Broker {
 	return Broker{kind, &url.URL{Scheme: string(kind), Host: address}, dial}
 }
 
-func (b Broker) encrypted() bool {
-	return b.URL.Scheme == "mqtts" || strings.HasSuffix(b.URL.Scheme, "tls")
-}
+func (b Broker) encrypted() bool { return isEncrypted(b.URL.Scheme) }
 
 func (b Broker) address() string {
-	port := b.Kind.Port()
-	if b.Kind == MQTT && b.encrypted() {
-		port = 8883
-	}
-	return net.JoinHostPort(b.URL.Hostname(), cmp.Or(b.URL.Port(), fmt.Sprint(port)))
+	return net.JoinHostPort(b.URL.Hostname(), cmp.Or(b.URL.Port(), fmt.Sprint(UsualPort(b.URL.Scheme))))
 }
 
 // A Publisher is used from one goroutine.

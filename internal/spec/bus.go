@@ -57,7 +57,7 @@ var streamPattern = regexp.MustCompile(`^[^\s.*>/\\]+$`)
 func (d *decoder) broker(outer mapping, service *Service) {
 	const mostPartitions = 1000
 	b := &Bus{Kind: bus.Kind(service.Kind)}
-	service.Bus, service.Port = b, b.Kind.Port()
+	service.Bus, service.Port = b, bus.UsualPort(service.Kind)
 	m := d.object(outer.get(service.Kind), map[bus.Kind][]string{bus.NATS: {"streams"}, bus.Kafka: {"topics", "partitions"}}[b.Kind]...)
 	for _, p := range d.pairs(m.get("streams")).pairs {
 		if !streamPattern.MatchString(p.key.Value) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/bus"
 	"github.com/seatrial/seatrial/internal/diag"
 )
 
@@ -133,7 +134,7 @@ func (p *Program) identity() string {
 	return identity
 }
 
-var usualPorts = map[string]int{"http": 80, "https": 443, "ws": 80, "wss": 443, "postgres": 5432, "postgresql": 5432, NATS: 4222, Kafka: 9092, MQTT: 1883}
+var usualPorts = map[string]int{"http": 80, "https": 443, "ws": 80, "wss": 443, "postgres": 5432, "postgresql": 5432}
 
 func (d *decoder) external(m mapping, service *Service) {
 	n := m.get(External)
@@ -148,7 +149,7 @@ func (d *decoder) external(m mapping, service *Service) {
 	parsed, err := url.Parse(service.URL)
 	if err == nil {
 		service.Port, _ = strconv.Atoi(parsed.Port())
-		service.Port = cmp.Or(service.Port, usualPorts[parsed.Scheme])
+		service.Port = cmp.Or(service.Port, usualPorts[parsed.Scheme], bus.UsualPort(parsed.Scheme))
 	}
 	// The text is not shown, as it may hold a password.
 	if ok && (err != nil || parsed.Hostname() == "" || service.Port == 0 || service.Port > 65535) {

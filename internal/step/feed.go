@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/sink"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/tap"
 )
 
 // replay is one slice on its way.
@@ -186,7 +187,7 @@ func (t *Trial) httpSink(ctx context.Context, f *spec.Feed, listen sink.Listener
 	if err != nil {
 		return nil, err
 	}
-	address := net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), map[bool]string{true: "443", false: "80"}[server.Scheme == "https"]))
+	address := tap.HostPort(server)
 	dial := func(ctx context.Context) (net.Conn, error) {
 		conn, err := t.Env.Box.Dial(ctx, "tcp", address)
 		if err == nil && server.Scheme == "https" {
