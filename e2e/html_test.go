@@ -124,7 +124,7 @@ func TestThePageInABrowser(t *testing.T) {
 func writeLargeRun(t *testing.T, path string) {
 	run, summary := report.NewRun(), &event.Summary{}
 	for i := range 10_000 {
-		result := &event.Result{Test: event.Test{Index: i, File: "a.trial.yaml", Name: fmt.Sprintf("test %d.", i)}, Verdict: event.Passed, Seconds: float64(i)}
+		result := &event.Result{Index: i, File: "a.trial.yaml", Name: fmt.Sprintf("test %d.", i), Verdict: event.Passed, Seconds: float64(i)}
 		if i%10 == 0 {
 			result.Verdict, result.Problems = event.Failed, []event.Problem{{Title: "rows differ", Detail: "- 1\n+ 2"}}
 		}

@@ -64,7 +64,7 @@ type session struct {
 
 // Run captures until ctx ends or a source does. After an error, what was written is still there.
 func Run(ctx context.Context, options Options) (Summary, error) {
-	s := &session{Options: options, recorder: recorder{start: time.Now(), filling: make(chan struct{}, 1), on: !options.Off}}
+	s := &session{Options: options, start: time.Now(), filling: make(chan struct{}, 1), on: !options.Off}
 	var err error
 	if err = s.check(); err == nil {
 		s.writer, err = feed.CreateCapture(s.Dir)

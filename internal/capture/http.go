@@ -48,15 +48,15 @@ func (s *session) proxyHTTP(listener net.Listener, target *url.URL) {
 		}
 		number := strconv.AppendInt(nil, numbers.Add(1), 10)
 		path := strings.TrimSuffix(target.EscapedPath(), "/") + r.URL.RequestURI()
-		request := &body{session: s, Message: feed.Message{Topic: requests, Key: r.Context().Value(connectionKey{}).([]byte), Headers: append([]feed.Header{
+		request := &body{session: s, Topic: requests, Key: r.Context().Value(connectionKey{}).([]byte), Headers: append([]feed.Header{
 			{Name: feed.Method, Value: []byte(r.Method)}, {Name: feed.Path, Value: []byte(path)}, {Name: feed.Request, Value: number},
-		}, headersOf(r.Header)...)}}
+		}, headersOf(r.Header)...)}
 		if r.Body == http.NoBody {
 			request.end(true)
 		} else {
 			r.Body = requestBody{r.Body, request}
 		}
-		response := &responseWriter{ResponseWriter: w, body: body{session: s, Message: feed.Message{Topic: responses, Key: number}}}
+		response := &responseWriter{ResponseWriter: w, session: s, Topic: responses, Key: number}
 		whole := false
 		defer func() {
 			request.end(false)

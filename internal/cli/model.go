@@ -176,7 +176,7 @@ func (o *modelOptions) judge(ctx context.Context, console io.Writer) (*event.Res
 		problem.Detail += "\n" + depict.All(result)
 	}
 	_, _ = fmt.Fprint(console, report.Printable(problem.Title+"\n\n"+problem.Detail))
-	test := &event.Result{Test: event.Test{File: o.files[0], Name: result.Bounds.String()}}
+	test := &event.Result{File: o.files[0], Name: result.Bounds.String()}
 	switch result.Verdict {
 	case dedalus.Certified, dedalus.Holds:
 		test.Verdict, test.Reason = event.Passed, problem.Title

@@ -136,7 +136,7 @@ func (g *gatherer) close(ctx context.Context, end outcome) (event.Summary, error
 			if test.Index = index; g.Repeat > 1 {
 				test.Repeat = index%g.Repeat + 1
 			}
-			g.take(ctx, entry{Result: event.Result{Test: test, Verdict: verdict, NotRun: true, Reason: cmp.Or(end.Reason, "no pod reported a result")}}, "")
+			g.take(ctx, entry{Test: test, Verdict: verdict, NotRun: true, Reason: cmp.Or(end.Reason, "no pod reported a result")}, "")
 		}
 	}
 	g.summary.Seconds, g.summary.Errors = end.Seconds, append(g.summary.Errors, end.Errors...)

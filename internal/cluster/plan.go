@@ -92,8 +92,8 @@ func partKey(shard int) string { return fmt.Sprint("parts/", shard) }
 
 func (p plan) options() runner.Options {
 	return runner.Options{
-		Selection: runner.Selection{Profile: p.Profile},
-		Jobs:      p.Jobs, Repeat: p.Repeat, FailFast: p.FailFast, Sealed: p.Sealed, Trace: p.Trace, Base: p.Base,
+		Profile: p.Profile,
+		Jobs:    p.Jobs, Repeat: p.Repeat, FailFast: p.FailFast, Sealed: p.Sealed, Trace: p.Trace, Base: p.Base,
 	}
 }
 

@@ -43,10 +43,10 @@ func (r *Request) pack(ctx context.Context, store *cache.Cache, tests []*spec.Te
 	} else if err != nil {
 		return nil, err
 	}
-	s := &shipment{plan: plan{
+	s := &shipment{
 		Format: format, Engine: r.Engine, Project: project.Dir,
 		Jobs: r.Jobs, Repeat: r.Repeat, FailFast: r.FailFast, Sealed: r.Sealed, Trace: r.Trace, Profile: r.Profile, Base: r.Base,
-	}}
+	}
 	if s.Dir, _, err = spec.Locate("."); err != nil {
 		return nil, err
 	}

@@ -145,8 +145,8 @@ var (
 
 // readNumber returns a number as JSON writes it.
 func (s *Set) readNumber(text string) (string, bool) {
-	if strings.HasPrefix(text, "−") {
-		text = "-" + strings.TrimPrefix(text, "−")
+	if after, ok := strings.CutPrefix(text, "−"); ok {
+		text = "-" + after
 	}
 	if s.Decimal != Comma && table.IsNumber(text) {
 		return text, true

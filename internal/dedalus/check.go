@@ -78,7 +78,7 @@ func judge(ctx context.Context, program *lang.Program, bounds Bounds, search fun
 	if err := bounds.Validate(); err != nil {
 		return Result{}, err
 	}
-	c := &checker{Result: Result{Bounds: bounds, Verdict: Undecided}, machine: eval.Compile(program, bounds.Nodes)}
+	c := &checker{Bounds: bounds, Verdict: Undecided, machine: eval.Compile(program, bounds.Nodes)}
 	err := search(c)
 	if err != nil && !errors.Is(err, eval.ErrLimit) && !errors.Is(err, context.Cause(ctx)) {
 		return Result{}, err

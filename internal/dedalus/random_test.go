@@ -102,7 +102,7 @@ func randomCase(t *rapid.T, dir string) (*lang.Program, Bounds) {
 // truth returns the verdict and the minimal counterexamples that the oracle gives.
 // On the way, it checks that the evaluator, and the circuit of all runs, agree about each run.
 func truth(t *rapid.T, program *lang.Program, bounds Bounds) (verdict Verdict, minimal []string) {
-	sets, c := everySet(bounds), &checker{Result: Result{Bounds: bounds}, machine: eval.Compile(program, bounds.Nodes)}
+	sets, c := everySet(bounds), &checker{Bounds: bounds, machine: eval.Compile(program, bounds.Nodes)}
 	slices.SortStableFunc(sets, func(a, b []Fault) int { return len(a) - len(b) })
 	u := newUnknowns(bounds)
 	world, err := c.evaluateAll(context.Background(), u)

@@ -123,6 +123,14 @@ func Suggest(name string, valid []string) string {
 	return "choose from " + strings.Join(valid, ", ")
 }
 
+// Shorten cuts text after so many bytes, between characters, and marks the cut.
+func Shorten(text string, size int) string {
+	if len(text) > size {
+		return strings.ToValidUTF8(text[:size], "") + "…"
+	}
+	return text
+}
+
 // Count writes "1 row" or "2 rows".
 func Count(n int, noun string) string {
 	if n == 1 {

@@ -37,7 +37,7 @@ func (e *Environment) wireHosts(ctx context.Context) error {
 		}
 		address, err := e.inside(ctx, u)
 		if err == nil && address != "" {
-			err = e.Board.Add(tap.Tap{Edge: tap.Edge{To: s.Name}, Addr: address, Responder: standIn, TLS: u.Scheme == "https"})
+			err = e.Board.Add(tap.Tap{To: s.Name, Addr: address, Responder: standIn, TLS: u.Scheme == "https"})
 		}
 		if err != nil {
 			return s.Pos.Errorf("%s: %w", s.Name, err)
@@ -87,7 +87,7 @@ func (e *Environment) proxyFor(caller string) string {
 	if e.hosts == nil {
 		return ""
 	}
-	return net.JoinHostPort(loopback, strconv.Itoa(e.addTap(e.Service(e.hosts[0].Service).Service, tap.Tap{Edge: tap.Edge{From: caller}, Hosts: e.hosts})))
+	return net.JoinHostPort(loopback, strconv.Itoa(e.addTap(e.Service(e.hosts[0].Service).Service, tap.Tap{From: caller, Hosts: e.hosts})))
 }
 
 // proxyVariables send a caller's requests for other hosts to the stand-ins.

@@ -35,7 +35,7 @@ func (e *Environment) wire(ctx context.Context) error {
 		return err
 	}
 	for _, s := range e.Services {
-		t := tap.Tap{Edge: tap.Edge{To: s.Name}}
+		t := tap.Tap{To: s.Name}
 		if standIn, ok := s.Instance.(*standin.StandIn); ok {
 			t.Responder = standIn
 		} else if s.Pruned {
@@ -107,7 +107,7 @@ func (e *Environment) tapPort(caller string, s *Service) int {
 	if !e.wiring.taps(s.Name) || caller == s.Name || s.port == 0 || s.Field("host") != loopback || !strings.Contains(s.Field("url"), s.Field("addr")) {
 		return 0
 	}
-	t := tap.Tap{Edge: tap.Edge{From: caller, To: s.Name}}
+	t := tap.Tap{From: caller, To: s.Name}
 	if standIn, ok := s.Instance.(*standin.StandIn); ok {
 		t.Responder = standIn
 	} else {

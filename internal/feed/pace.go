@@ -58,7 +58,7 @@ func (e SendError) Unwrap() error { return e.Err }
 func (r Replay) Play(ctx context.Context, s *Stream, survey Survey, sink Sink) (Outcome, error) {
 	ahead := readAhead(ctx, s, r.Shape)
 	defer ahead.stop()
-	p := pacer{Replay: r, sink: sink, Outcome: Outcome{Survey: survey}}
+	p := pacer{Replay: r, sink: sink, Survey: survey}
 	for b := range ahead.full {
 		if p.start.IsZero() {
 			if p.start = time.Now(); r.Watcher != nil {

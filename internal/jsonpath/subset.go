@@ -2,7 +2,6 @@ package jsonpath
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -78,9 +77,5 @@ func hasOnlyPaths(object gjson.Result) (only bool) {
 
 func brief(value gjson.Result) string {
 	const shown = 120
-	text := gjson.Get(value.Raw, "@ugly").Raw
-	if len(text) > shown {
-		return strings.ToValidUTF8(text[:shown], "") + "…"
-	}
-	return text
+	return diag.Shorten(gjson.Get(value.Raw, "@ugly").Raw, shown)
 }

@@ -227,7 +227,7 @@ func (n *noise) adapt(options table.Options, today table.Source) (table.Options,
 	}
 	named := slices.DeleteFunc(slices.Clone(options.Tolerance.Named), func(m table.NamedMargin) bool { return !usable(m.Column) })
 	for _, i := range n.jittery {
-		named = append(named, table.NamedMargin{Column: n.columns[i].Name, Margin: table.Margin{Relative: jitterAllowed}})
+		named = append(named, table.NamedMargin{Column: n.columns[i].Name, Relative: jitterAllowed})
 	}
 	// Without a tolerance, even 1.5 for 1.50 is a change.
 	exact := table.Text

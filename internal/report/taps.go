@@ -86,5 +86,5 @@ func pruningText(p *event.Pruning) string {
 	if !slices.ContainsFunc(p.Groups, func(g event.PrunedGroup) bool { return len(g.LeftOut) > 0 }) {
 		return text + "No service can be left out.\n\n"
 	}
-	return text + "Later runs leave the others out, which saves " + duration(saved) + " of starting services in each.\n\n"
+	return text + "Later runs leave the others out. Each run then spends " + duration(saved) + " less on starting services.\n\n"
 }

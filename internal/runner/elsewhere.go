@@ -65,7 +65,7 @@ func (b Built) Slices(test *spec.Test) (paths []string) {
 func Bases(tests []*spec.Test, base string) (binaries []string, _ error) {
 	const advice = "a pod has no git repository to check out %s from; %s, or run this test here or with --shard"
 	var faults []error
-	r := &run{Options: Options{Base: base}}
+	r := &run{Base: base}
 	for _, test := range toRun(tests) {
 		for _, s := range test.Services {
 			if s.Program != nil && s.Program.Revision != "" {

@@ -41,7 +41,7 @@ func (r *run) at(ctx context.Context, today *project, name string) (*revision, e
 			return nil, fmt.Errorf("check out %s: %w", name, err)
 		}
 	}
-	v := &revision{Checkout: spec.Checkout{Root: found.Root, Dir: today.checkouts[found.Commit], Name: name}, files: map[*spec.File]loadedFile{}}
+	v := &revision{Root: found.Root, Dir: today.checkouts[found.Commit], Name: name, files: map[*spec.File]loadedFile{}}
 	definition, unread := v.Checkout.Project(today.Project, r.Profile)
 	if v.project, err = r.newProject(definition); err != nil {
 		return nil, err

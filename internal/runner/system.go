@@ -43,7 +43,7 @@ func (w *Workspace) Open(ctx context.Context, path, profile string, leases int) 
 		return nil, err
 	}
 	test.Skip, test.Steps = "", nil
-	r := w.newRun(Options{Selection: Selection{Profile: profile}, TapAll: w.Tapped}, func(event.Event) {})
+	r := w.newRun(Options{Profile: profile, TapAll: w.Tapped}, func(event.Event) {})
 	if err := r.recordings.load([]*spec.Test{test}); err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func foldersFor(id ID, index int) (name, numbered string) {
 // Keep makes a folder for a test's evidence.
 func (r *Run) Keep(id ID, index int) (*Evidence, error) {
 	name, numbered := foldersFor(id, index)
-	e := &Evidence{run: r, dir: filepath.Join(r.dir(), name), manifest: manifest{Format: format, Test: id}}
+	e := &Evidence{run: r, dir: filepath.Join(r.dir(), name), Format: format, Test: id}
 	err := fs.ErrExist
 	if name != "" && name != templatesDir {
 		err = os.Mkdir(e.dir, 0o755)

@@ -36,7 +36,7 @@ type replay struct {
 }
 
 func (t *Trial) newReplay(s *feed.Slice, shape func(*feed.Topic) *feed.Shape) (r *replay, err error) {
-	r = &replay{Replay: feed.Replay{Speed: t.speedOf(s), Shape: shape}, step: t.step, done: make(chan struct{})}
+	r = &replay{Speed: t.speedOf(s), Shape: shape, step: t.step, done: make(chan struct{})}
 	if r.survey, err = t.Slices.Survey(s); err != nil {
 		return nil, err
 	} else if r.survey.Messages == 0 {

@@ -63,10 +63,7 @@ func shorten(text string, start, size int) string {
 	if start > 0 {
 		text = "…" + strings.ToValidUTF8(text[min(start, len(text)):min(start+size+1, len(text))], "")
 	}
-	if len(text) > size {
-		text = strings.ToValidUTF8(text[:size], "") + "…"
-	}
-	return text
+	return diag.Shorten(text, size)
 }
 
 func show(got []byte) string {

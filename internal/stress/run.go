@@ -22,7 +22,7 @@ type run struct {
 
 func (s *series) newRun(speed float64) *run {
 	s.planned = s.planned[min(1, len(s.planned)):]
-	return &run{StressRun: event.StressRun{Speed: speed}, series: s}
+	return &run{Speed: speed, series: s}
 }
 
 func (r *run) run(ctx context.Context, keep bool) error {

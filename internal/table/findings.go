@@ -76,10 +76,10 @@ type keptRow struct {
 func byRank(a, b keptRow) int { return cmp.Or(a.rank-b.rank, a.number-b.number) }
 
 func (c *comparison) newFindings(digests [2]digest, key []int) *findings {
-	f := &findings{whole: c.whole, Diff: Diff{
-		Want: Table{Columns: c.columns}, Got: Table{Columns: c.columns}, Ordered: c.Ordered,
+	f := &findings{
+		whole: c.whole, Want: Table{Columns: c.columns}, Got: Table{Columns: c.columns}, Ordered: c.Ordered,
 		WantRows: digests[wanted].rows, GotRows: digests[found].rows, key: key, margins: c.margins,
-	}}
+	}
 	if c.whole {
 		f.Want.Rows, f.Got.Rows = c.samples[wanted].Rows, c.samples[found].Rows
 	}

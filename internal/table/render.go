@@ -84,12 +84,7 @@ func (d Diff) Grid() string {
 	return layOut(grid)
 }
 
-func shorten(text string) string {
-	if len(text) > shownCell {
-		return strings.ToValidUTF8(text[:shownCell], "") + "…"
-	}
-	return text
-}
+func shorten(text string) string { return diag.Shorten(text, shownCell) }
 
 func (t Table) shownNames() []string {
 	names := t.Names()

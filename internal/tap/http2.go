@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"sync"
@@ -74,9 +75,7 @@ func Onward(r *http.Request, scheme, host string) *http.Request {
 func WriteHead(w http.ResponseWriter, status int, header http.Header) {
 	out := w.Header()
 	out["Content-Type"] = nil // or the server would guess one
-	for name, values := range header {
-		out[name] = values
-	}
+	maps.Copy(out, header)
 	w.WriteHeader(status)
 }
 

@@ -75,7 +75,7 @@ func (s *mqttSession) pumpPackets(from *side, method string) error {
 			err = s.passMessage(from, s.message(method, first, content, size))
 		case kind == mqttSubscribe && len(content) > 2:
 			filter, _ := mqttString(s.afterProperties(content[2:]))
-			err = s.passMessage(from, packet{Call: Call{Protocol: MQTT, Method: Subscribe, Target: filter}, size: size})
+			err = s.passMessage(from, packet{Protocol: MQTT, Method: Subscribe, Target: filter, size: size})
 		default:
 			err = from.pass(size, s.note(kind, content, from), nil)
 		}
@@ -104,7 +104,7 @@ func (s *mqttSession) note(kind byte, content []byte, from *side) io.Writer {
 func (s *mqttSession) message(method string, first byte, content []byte, size int64) packet {
 	const qosBits, repeatBit, idSize = 0b0110, 0b1000, 2
 	topic, rest := mqttString(content)
-	p := packet{Call: Call{Protocol: MQTT, Method: method, Target: topic, Partial: size > bufferSize}, size: size}
+	p := packet{Protocol: MQTT, Method: method, Target: topic, Partial: size > bufferSize, size: size}
 	if qos := first & qosBits >> 1; qos > 0 && len(rest) >= idSize {
 		id, idAt := [idSize]byte(rest), len(content)-len(rest)
 		// The copy is at QoS 0. With the same id, it would be answered twice, or be left out.

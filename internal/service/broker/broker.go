@@ -53,7 +53,7 @@ func (Kind) Prepare(ctx context.Context, host service.Host, s *spec.Service) (*s
 // New implements [service.Kind].
 func (Kind) New(place service.Place, t *service.Template) (service.Instance, error) {
 	dir, err := place.Box.State(t.Name)
-	return &Broker{Place: place, Daemon: service.Daemon{Title: t.Name}, image: t.Image, dir: dir}, err
+	return &Broker{Place: place, Title: t.Name, image: t.Image, dir: dir}, err
 }
 
 // Broker is a running bus.

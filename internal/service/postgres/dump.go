@@ -16,6 +16,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/record"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 const namePattern = `"(?:[^"]|"")*"|[^\s;"]+`
@@ -57,7 +58,7 @@ func (l *loader) runDumped(ctx context.Context, sql string) error {
 		if ours := name == l.dumped; verb == "DROP" || ours && verb == "CREATE" {
 			return nil
 		} else if ours {
-			sql = sql[:m[4]] + quoteName(l.server.Database) + sql[m[5]:]
+			sql = sql[:m[4]] + table.QuoteName(l.server.Database) + sql[m[5]:]
 		}
 	}
 	for {
@@ -68,7 +69,7 @@ func (l *loader) runDumped(ctx context.Context, sql string) error {
 		}
 		// A dump names its owners, but does not create them.
 		if m := missingRole.FindStringSubmatch(refused.Message); m != nil && !strings.HasPrefix(sql, "DROP ") {
-			if l.conn.Exec(ctx, "set session authorization default; create role "+quoteName(m[1])).Close() != nil {
+			if l.conn.Exec(ctx, "set session authorization default; create role "+table.QuoteName(m[1])).Close() != nil {
 				return err
 			}
 			continue

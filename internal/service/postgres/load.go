@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/service/postgres/script"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // loader runs one file as psql would, but stops at the first error.
@@ -101,7 +102,7 @@ func (l *loader) meta(ctx context.Context, line string) error {
 	case words[0] == `\restrict`, words[0] == `\unrestrict`, words[0] == `\echo`, words[0] == `\timing`, words[0] == `\pset`:
 	case words[0] == `\set` && len(words) > 1 && words[1] == strings.ToUpper(words[1]): // such as ON_ERROR_STOP
 	case words[0] == `\encoding` && len(words) > 1:
-		return l.conn.Exec(ctx, "set client_encoding = "+quoteName(words[1])).Close()
+		return l.conn.Exec(ctx, "set client_encoding = "+table.QuoteName(words[1])).Close()
 	default:
 		return errors.New(words[0] + ` is a command of psql; to run this file, write {run: [psql, -v, ON_ERROR_STOP=1, -f, FILE, "${` + l.server.Name + `.url}"]}`)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/seatrial/seatrial/internal/snapshot"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // Rewind puts back the blocks that changed: while the server runs if that is
@@ -166,7 +167,7 @@ func (s *server) forget(ctx context.Context) error {
 		}
 		time.Sleep(100 * time.Microsecond)
 	}
-	err := s.admin.Exec(ctx, fmt.Sprintf("alter database %s set tablespace %s", quoteName(s.Database), blockedSpace)).Close()
+	err := s.admin.Exec(ctx, fmt.Sprintf("alter database %s set tablespace %s", table.QuoteName(s.Database), blockedSpace)).Close()
 	if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || refused.Code != notEmptyState || refused.Routine != "movedb" {
 		return errors.Join(errNeedsRestart, err)
 	}

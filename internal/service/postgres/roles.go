@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/internal/service"
 	"github.com/seatrial/seatrial/internal/service/postgres/script"
 	"github.com/seatrial/seatrial/internal/spec"
+	"github.com/seatrial/seatrial/internal/table"
 )
 
 // asSuperuser runs statements of Seatrial's own in a session of their own.
@@ -30,7 +31,7 @@ func (m maker) createDatabase(ctx context.Context, s *server) error {
 		if s.Database == superuser {
 			return nil
 		}
-		return admin.exec(ctx, "create database "+quoteName(s.Database))
+		return admin.exec(ctx, "create database "+table.QuoteName(s.Database))
 	})
 	if err != nil || slices.ContainsFunc(m.service.Init, m.createsUser) {
 		return err
@@ -69,12 +70,12 @@ func (s *server) admit(ctx context.Context) error {
 		}
 		sql := ""
 		if exists == "" {
-			sql = fmt.Sprintf("create role %s superuser; alter database %s owner to %[1]s;", quoteName(s.User), quoteName(s.Database))
+			sql = fmt.Sprintf("create role %s superuser; alter database %s owner to %[1]s;", table.QuoteName(s.User), table.QuoteName(s.Database))
 		}
 		return admin.exec(ctx, sql+s.letIn(s.User))
 	})
 }
 
 func (s *server) letIn(role string) string {
-	return fmt.Sprintf("alter role %s login password '%s'", quoteName(role), verifier(s.Password))
+	return fmt.Sprintf("alter role %s login password '%s'", table.QuoteName(role), verifier(s.Password))
 }

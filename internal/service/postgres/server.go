@@ -63,7 +63,7 @@ var account = sync.OnceValue(func() *sandbox.User {
 // newServer prepares a place for a server, but no data.
 func newServer(place service.Place, t *service.Template) (_ *server, err error) {
 	box := place.Box
-	s := &server{Template: t, box: box, port: place.Port, died: place.Died, Daemon: service.Daemon{Title: "the Postgres server"}}
+	s := &server{Template: t, box: box, port: place.Port, died: place.Died, Title: "the Postgres server"}
 	if s.state, err = box.State(t.Name); err != nil {
 		return nil, err
 	}

@@ -186,5 +186,3 @@ func (s *session) exec(ctx context.Context, sql string) error {
 	_, err := s.Query(ctx, sql, nil)
 	return err
 }
-
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

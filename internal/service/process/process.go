@@ -48,7 +48,7 @@ func (Kind) Prepare(ctx context.Context, host service.Host, s *spec.Service) (*s
 // New implements [service.Kind].
 func (Kind) New(place service.Place, t *service.Template) (service.Instance, error) {
 	dir, err := place.Box.State(t.Name)
-	return &process{Place: place, Daemon: service.Daemon{Title: t.Name}, image: t.Image, dir: dir.Join("files")}, err
+	return &process{Place: place, Title: t.Name, image: t.Image, dir: dir.Join("files")}, err
 }
 
 type process struct {

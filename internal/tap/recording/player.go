@@ -38,7 +38,7 @@ type audience struct {
 
 // NewPlayer answers what is asked while the services boot. Unless the tape is shared, that is only what was asked then.
 func NewPlayer(opening *Tape, shared bool) *Player {
-	return &Player{idle: make(chan struct{}), begun: make(chan struct{}), audience: audience{Tape: opening, booting: true, shared: shared},
+	return &Player{idle: make(chan struct{}), begun: make(chan struct{}), Tape: opening, booting: true, shared: shared,
 		played: map[*queue]int{}, conversed: map[*entry]bool{}, echoes: echoes{}}
 }
 

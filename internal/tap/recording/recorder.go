@@ -67,7 +67,7 @@ func (rec *Recorder) Respond(w http.ResponseWriter, r *http.Request) *tap.Miss {
 	if upgrade := r.Header.Get("Upgrade"); upgrade != "" && upgrade != "h2c" {
 		return &tap.Miss{Title: "an upgrade to " + upgrade + " cannot be recorded", Aborts: true}
 	}
-	t := &take{Exchange: Exchange{Request: message.Message{Method: r.Method, URL: r.RequestURI, Header: savedHeaders(r.Header)}, Open: true}}
+	t := &take{Request: message.Message{Method: r.Method, URL: r.RequestURI, Header: savedHeaders(r.Header)}, Open: true}
 	onward := rec.onward(r, t)
 	transport, grpcTransport := transports()
 	if message.IsGRPC(r.Header) {
