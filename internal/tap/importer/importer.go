@@ -45,13 +45,14 @@ type importer struct {
 	Result
 	hosts    map[string]*recording.Section
 	ignored  map[string]bool // request headers
+	noted    map[string]bool
 	mappings []mapping
 	bodies   map[string][]byte // of stubs, by the name of their file
 }
 
 // Import writes the sources to out or, if they have several hosts, to a file beside it for each. It overwrites nothing.
 func Import(sources []string, out string) (*Result, error) {
-	im := &importer{hosts: map[string]*recording.Section{}, ignored: map[string]bool{}, bodies: map[string][]byte{}}
+	im := &importer{hosts: map[string]*recording.Section{}, ignored: map[string]bool{}, noted: map[string]bool{}, bodies: map[string][]byte{}}
 	for _, source := range sources {
 		if err := filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
 			switch {
@@ -106,8 +107,8 @@ func (im *importer) read(path string) error {
 }
 
 func (im *importer) note(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(im.Notes, text) {
-		im.Notes = append(im.Notes, text)
+	if text := fmt.Sprintf(format, args...); !im.noted[text] {
+		im.Notes, im.noted[text] = append(im.Notes, text), true
 	}
 }
 

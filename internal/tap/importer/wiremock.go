@@ -101,7 +101,8 @@ func (im *importer) writeStubs(out string) error {
 		const usual = 5
 		return cmp.Or(cmp.Compare(cmp.Or(a.Get("priority").Int(), usual), cmp.Or(b.Get("priority").Int(), usual)), cmp.Compare(b.Get("insertionIndex").Int(), a.Get("insertionIndex").Int()))
 	})
-	stubs := []stub{}
+	var text []byte
+	count := 0
 	for _, m := range im.mappings {
 		c := conversion{importer: im, mapping: m}
 		c.Scenario, c.When, c.Then = literal(m.Get("scenarioName").Str), literal(m.Get("requiredScenarioState").Str), literal(m.Get("newScenarioState").Str)
@@ -117,15 +118,22 @@ func (im *importer) writeStubs(out string) error {
 		} else if err := c.check(); err != nil {
 			im.leaveOut(m.place, "it makes no valid stub: "+err.Error())
 		} else {
-			stubs = append(stubs, c.stub)
+			// Dumped all at once, they would take a hundred times their size.
+			item, err := yaml.Dump([]stub{c.stub}, yaml.WithIndent(2), yaml.WithLineWidth(-1))
+			if err != nil {
+				return err
+			}
+			text, count = append(text, item...), count+1
 		}
 	}
-	text, err := yaml.Dump(stubs, yaml.WithIndent(2), yaml.WithLineWidth(-1))
-	for path, body := range im.bodies {
-		err = cmp.Or(err, write(path, body))
+	if im.Outputs = []Output{{Path: out, Count: count}}; count == 0 {
+		text = []byte("[]\n")
 	}
-	if im.Outputs = []Output{{Path: out, Count: len(stubs)}}; err != nil {
-		return err
+	// Only the stubs name the bodies, and they come last. So no body needs a safe write of its own.
+	for path, body := range im.bodies {
+		if err := cmp.Or(os.MkdirAll(folder, 0o755), os.WriteFile(path, body, 0o644)); err != nil {
+			return err
+		}
 	}
 	return write(out, text)
 }
