@@ -137,6 +137,28 @@ func isRunning(pid string) bool {
 	return err == nil && !bytes.Contains(stat, []byte(") Z "))
 }
 
+// unheld lists the mounts, a project's scratch folders, and the shared memory that no process has.
+// What one does have belongs to some other Postgres on the machine.
+func unheld(dir string) []string {
+	things, _ := filepath.Glob(dir + "/tmp/seatrial*")
+	mounts, _ := os.ReadFile("/proc/self/mountinfo")
+	things = slices.AppendSeq(things, strings.Lines(string(mounts)))
+	segments, _ := os.ReadFile("/proc/sysvipc/shm")
+	for line := range strings.Lines(string(segments)) {
+		const id, attached = 1, 6
+		if fields := strings.Fields(line); fields[attached] == "0" {
+			things = append(things, "segment "+fields[id])
+		}
+	}
+	files, _ := filepath.Glob("/dev/shm/PostgreSQL*")
+	lists, _ := filepath.Glob("/proc/[0-9]*/maps")
+	for _, list := range lists {
+		mapped, _ := os.ReadFile(list)
+		files = slices.DeleteFunc(files, func(file string) bool { return bytes.Contains(mapped, []byte(file+"\n")) })
+	}
+	return append(things, files...)
+}
+
 func TestKillLeavesNothing(t *testing.T) {
 	for _, m := range modes() {
 		t.Run(m.name, func(t *testing.T) {
@@ -154,14 +176,7 @@ steps:
 			must(t, os.Chmod(filepath.Join(dir, "tmp"), 0o777))
 			cmd := m.seatrial(t, dir, "test")
 			cmd.Env = append(cmd.Env, "TMPDIR="+filepath.Join(dir, "tmp"))
-			shared := func() string {
-				segments, _ := os.ReadFile("/proc/sysvipc/shm")
-				mounts, _ := os.ReadFile("/proc/self/mountinfo")
-				files, _ := filepath.Glob("/dev/shm/PostgreSQL*")
-				scratch, _ := filepath.Glob(dir + "/tmp/seatrial*")
-				return fmt.Sprint(string(segments), string(mounts), files, scratch)
-			}
-			before := shared()
+			before := unheld(dir)
 			must(t, cmd.Start())
 			eventually(t, "the test starts", func() bool { return exists(filepath.Join(dir, "started")) })
 			processes := descendants(strconv.Itoa(cmd.Process.Pid))
@@ -171,8 +186,10 @@ steps:
 			must(t, cmd.Process.Kill())
 			_ = cmd.Wait()
 			eventually(t, "every process ends", func() bool { return !slices.ContainsFunc(processes, isRunning) })
-			if after := shared(); after != before {
-				t.Errorf("before:\n%s\nafter:\n%s", before, after)
+			// Nothing of the run is left to tidy up, so only what another program is about to remove can go.
+			left := slices.DeleteFunc(unheld(dir), func(thing string) bool { return slices.Contains(before, thing) })
+			for _, thing := range left {
+				eventually(t, thing+" is gone", func() bool { return !slices.Contains(unheld(dir), thing) })
 			}
 		})
 	}
