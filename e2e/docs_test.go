@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"go.yaml.in/yaml/v4"
 	"mvdan.cc/sh/v3/shell"
 )
 
@@ -71,6 +72,10 @@ func scriptOf(page, frame string) (string, error) {
 			files += "-- whole/" + name + " --\n" + block[3]
 		} else if block[1] == "yaml" && block[2] != "other" {
 			fragments = append(fragments, block[3])
+		} else if block[1] == "yaml" {
+			if err := yaml.Unmarshal([]byte(block[3]), new(yaml.Node)); err != nil {
+				return "", err
+			}
 		}
 	}
 	used := make([]bool, len(fragments))
@@ -96,6 +101,9 @@ func TestAnExampleThatDoesNotRunIsFound(t *testing.T) {
 	t.Parallel()
 	if _, err := scriptOf("```yaml\na: 1\n```\n```yaml\nb: 2\n```\n", "-- a --\n<example 1>\n"); err == nil {
 		t.Error("the second example was not missed")
+	}
+	if _, err := scriptOf("```yaml other\nsteps: [\n```\n", ""); err == nil {
+		t.Error("another tool's broken file has passed")
 	}
 }
 

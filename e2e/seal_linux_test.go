@@ -137,12 +137,8 @@ func isRunning(pid string) bool {
 	return err == nil && !bytes.Contains(stat, []byte(") Z "))
 }
 
-// unheld lists the mounts, a project's scratch folders, and the shared memory that no process has.
-// What one does have belongs to some other Postgres on the machine.
-func unheld(dir string) []string {
-	things, _ := filepath.Glob(dir + "/tmp/seatrial*")
-	mounts, _ := os.ReadFile("/proc/self/mountinfo")
-	things = slices.AppendSeq(things, strings.Lines(string(mounts)))
+// unheld lists the shared memory that no process has. What one does have belongs to some other Postgres on the machine.
+func unheld() (things []string) {
 	segments, _ := os.ReadFile("/proc/sysvipc/shm")
 	for line := range strings.Lines(string(segments)) {
 		const id, attached = 1, 6
@@ -176,7 +172,12 @@ steps:
 			must(t, os.Chmod(filepath.Join(dir, "tmp"), 0o777))
 			cmd := m.seatrial(t, dir, "test")
 			cmd.Env = append(cmd.Env, "TMPDIR="+filepath.Join(dir, "tmp"))
-			before := unheld(dir)
+			places := func() string {
+				mounts, _ := os.ReadFile("/proc/self/mountinfo")
+				scratch, _ := filepath.Glob(dir + "/tmp/seatrial*")
+				return fmt.Sprint(string(mounts), scratch)
+			}
+			before, memory := places(), unheld()
 			must(t, cmd.Start())
 			eventually(t, "the test starts", func() bool { return exists(filepath.Join(dir, "started")) })
 			processes := descendants(strconv.Itoa(cmd.Process.Pid))
@@ -186,10 +187,11 @@ steps:
 			must(t, cmd.Process.Kill())
 			_ = cmd.Wait()
 			eventually(t, "every process ends", func() bool { return !slices.ContainsFunc(processes, isRunning) })
-			// Nothing of the run is left to tidy up, so only what another program is about to remove can go.
-			left := slices.DeleteFunc(unheld(dir), func(thing string) bool { return slices.Contains(before, thing) })
-			for _, thing := range left {
-				eventually(t, thing+" is gone", func() bool { return !slices.Contains(unheld(dir), thing) })
+			if after := places(); after != before {
+				t.Errorf("before:\n%s\nafter:\n%s", before, after)
+			}
+			if left := slices.DeleteFunc(unheld(), func(thing string) bool { return slices.Contains(memory, thing) }); len(left) > 0 {
+				t.Errorf("the run left shared memory: %v", left)
 			}
 		})
 	}
